@@ -1,0 +1,28 @@
+//! Geometry as WKB: one scan for type and box, the few rewrites, reference systems, and curve and cell keys.
+
+pub(crate) mod cells;
+mod column;
+mod crs;
+mod rect;
+pub(crate) mod repair;
+pub(crate) mod rewrite;
+mod sphere;
+mod transform;
+pub mod wkb;
+
+pub(crate) use column::WkbBuilder;
+pub use column::{Edges, GeometryColumn};
+pub use crs::{Crs, KnownCrs};
+pub use rect::Rect;
+pub(crate) use sphere::spherical_box;
+pub use transform::Transform;
+
+/// Proves that GDAL and PROJ's data are usable.
+pub fn check_install() -> crate::Result<()> {
+    crate::ffi::ready()
+}
+
+/// The versions of GDAL and PROJ in use.
+pub fn library_versions() -> String {
+    crate::ffi::versions()
+}

@@ -1,0 +1,240 @@
+//! The layers in a job's sources, and the choice of a reader for each.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::discover::{Discovery, Found, Neighbours, sibling};
+use super::reader::RawLayer;
+use super::{Layer, Location, flatgeobuf, gdal, geojson, parquet, shapefile, table};
+use crate::job::{Options, ReadOptions, ReaderChoice};
+use crate::run::{Error, NoteKind, Notes, Result, Workers};
+use crate::values::names;
+
+/// A layer that is known by name, but not yet opened.
+#[derive(Clone)]
+pub struct LayerEntry {
+    pub name: String,
+    /// The file, folder or archive on disk that holds it.
+    pub path: PathBuf,
+    /// Its file, with the layer's name if the file has several, for messages.
+    pub origin: String,
+    /// The size of its files, shared evenly between the layers that they hold.
+    pub bytes: u64,
+    /// Another name that it answers to.
+    alias: Option<String>,
+    /// A sheet of remarks beside a workbook's tables, which is converted only if it is named.
+    remarks: bool,
+    /// Which of the job's sources it comes from.
+    source: usize,
+    doubtful: bool,
+    pub(super) open: Arc<dyn Fn() -> Result<RawLayer> + Send + Sync>,
+}
+
+impl LayerEntry {
+    pub(super) fn new(
+        location: &Location,
+        name: String,
+        open: impl Fn() -> Result<RawLayer> + Send + Sync + 'static,
+    ) -> Self {
+        let (path, origin) = (location.disk.clone(), location.to_string());
+        Self {
+            name,
+            path,
+            origin,
+            bytes: 0,
+            alias: None,
+            remarks: false,
+            source: 0,
+            doubtful: false,
+            open: Arc::new(open),
+        }
+    }
+
+    pub(super) fn marked_as_remarks(self, remarks: bool) -> Self {
+        Self { remarks, ..self }
+    }
+
+    pub(super) fn also_named(self, alias: Option<String>) -> Self {
+        Self { alias, ..self }
+    }
+
+    /// Whether a job that names no layers takes it.
+    pub fn is_taken_by_default(&self) -> bool {
+        !self.remarks
+    }
+}
+
+/// All layers of some sources.
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub entries: Vec<LayerEntry>,
+    left_out: Vec<String>,
+}
+
+impl Catalog {
+    /// Lists the layers of `sources`. Folders and wildcards leave out `output`.
+    pub fn list(sources: &[PathBuf], output: Option<&Path>, options: &ReadOptions) -> Result<Self> {
+        crate::ffi::ready()?;
+        let (mut discovery, mut catalog) = (Discovery::new(output), Self::default());
+        for (source, path) in sources.iter().enumerate() {
+            discovery.add(path)?;
+            let before = catalog.entries.len();
+            for found in std::mem::take(&mut discovery.found) {
+                let doubtful = matches!(found, Found::File { doubtful: true, .. });
+                match (entries_of(&found, options), &found) {
+                    (Err(Error::NotVectorData { .. }), Found::File { location, .. }) if doubtful => {
+                        catalog.left_out.push(location.name())
+                    }
+                    (entries, _) => catalog.entries.extend(entries?.into_iter().map(|entry| LayerEntry {
+                        source,
+                        doubtful,
+                        ..entry
+                    })),
+                }
+            }
+            if catalog.entries.len() == before {
+                return Err(Error::NotVectorData { origin: path.display().to_string(), cause: String::new() });
+            }
+        }
+        // A text file beside real sources is far more often a readme than a table.
+        let sure: Vec<usize> =
+            catalog.entries.iter().filter(|entry| !entry.doubtful).map(|entry| entry.source).collect();
+        let is_readme = |entry: &mut LayerEntry| {
+            entry.doubtful
+                && sure.contains(&entry.source)
+                && matches!(
+                    Layer::open(entry, &Options { read: options.clone(), ..Options::default() }),
+                    Err(Error::NoCoordinates { .. } | Error::NotVectorData { .. })
+                )
+        };
+        let readmes: Vec<String> = catalog.entries.extract_if(.., is_readme).map(|entry| entry.origin).collect();
+        catalog.left_out.extend(discovery.left_out.into_iter().chain(readmes));
+        Ok(catalog)
+    }
+
+    /// One layer for the Parquet files of one partition, as they are, without the keys in their path.
+    pub(crate) fn of_partition(folder: &Path, files: Vec<PathBuf>) -> LayerEntry {
+        parquet::entry(
+            &Location::on_disk(folder),
+            files.into_iter().map(Location::on_disk).collect(),
+            parquet::Keys::Ignored,
+        )
+    }
+
+    /// The layers that `wanted` names, or all if it is empty, with notes on what is passed over.
+    pub(crate) fn choose(&self, wanted: &[String]) -> Result<(Vec<LayerEntry>, Notes)> {
+        let (mut chosen, mut notes) = (Vec::new(), Notes::default());
+        for name in wanted {
+            let answers = |entry: &LayerEntry, same: fn(&str, &str) -> bool| {
+                same(&entry.name, name) || entry.alias.as_ref().is_some_and(|alias| same(alias, name))
+            };
+            let matching =
+                |same| (0..self.entries.len()).filter(|at| answers(&self.entries[*at], same)).collect::<Vec<_>>();
+            let found = Some(matching(|a, b| a == b))
+                .filter(|exact| !exact.is_empty())
+                .unwrap_or_else(|| matching(|a, b| names::folded(a) == names::folded(b)));
+            if found.is_empty() {
+                return Err(Error::NoSuchLayer {
+                    name: name.clone(),
+                    known: self.entries.iter().map(|entry| entry.name.clone()).collect(),
+                });
+            }
+            chosen.extend(found.into_iter().filter(|at| !chosen.contains(at)).collect::<Vec<_>>());
+        }
+        if wanted.is_empty() {
+            chosen.extend((0..self.entries.len()).filter(|at| self.entries[*at].is_taken_by_default()));
+            self.entries
+                .iter()
+                .filter(|entry| entry.remarks)
+                .for_each(|entry| notes.state(NoteKind::SheetLeftOut { sheet: entry.name.clone() }));
+            notes.count(self.left_out.len(), || NoteKind::FilesLeftOut { names: self.left_out.clone() });
+        }
+        Ok((chosen.into_iter().map(|at| self.entries[at].clone()).collect(), notes))
+    }
+
+    /// Opens layers on all threads. A table without coordinates is plain Parquet if its source has a layer with them.
+    pub(crate) fn open(entries: &[LayerEntry], options: &Options, workers: &Workers) -> Result<Vec<Result<Layer>>> {
+        let shared = options.clone();
+        let opened: Vec<Result<Layer>> =
+            workers.map(entries.to_vec(), move |entry| Ok(Layer::open(&entry, &shared))).collect::<Result<_>>()?;
+        let spatial = |(entry, layer): (&LayerEntry, &Result<Layer>)| {
+            layer.as_ref().is_ok_and(|layer| !layer.geometries.is_empty()).then_some(entry.source)
+        };
+        let with_geometry: std::collections::HashSet<usize> = entries.iter().zip(&opened).filter_map(spatial).collect();
+        let plain = Options { read: ReadOptions { no_geometry: true, ..options.read.clone() }, ..options.clone() };
+        let reopen = |(entry, layer): (&LayerEntry, Result<Layer>)| match layer {
+            Err(Error::NoCoordinates { .. }) if with_geometry.contains(&entry.source) => {
+                Layer::open(entry, &plain).map(Layer::noting_no_geometry)
+            }
+            layer => layer,
+        };
+        Ok(entries.iter().zip(opened).map(reopen).collect())
+    }
+}
+
+fn entries_of(found: &Found, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let (mut entries, files) = match found {
+        Found::Dataset { root, files } => {
+            (vec![parquet::entry(root, files.clone(), parquet::Keys::UnderRoot)], files.clone())
+        }
+        Found::File { location, neighbours, .. } => {
+            let parts = ["dbf", "shx", "dat", "map", "mid"]
+                .into_iter()
+                .filter(|part| *part != location.suffix())
+                .filter_map(|part| sibling(location, neighbours, part));
+            (file_entries(location, neighbours, options)?, parts.chain([location.clone()]).collect())
+        }
+    };
+    let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();
+    paths.dedup();
+    let (bytes, count) = (paths.into_iter().map(|path| size_on_disk(path)).sum::<u64>(), entries.len() as u64);
+    for entry in &mut entries {
+        entry.bytes = bytes / count;
+        if count > 1 {
+            entry.origin = format!("{}, layer '{}'", entry.origin, entry.name);
+        }
+    }
+    Ok(entries)
+}
+
+pub(super) fn size_on_disk(path: &Path) -> u64 {
+    let inside = || crate::storage::walk(path, &|_| true).into_iter().flatten().map(|entry| entry.metadata.len()).sum();
+    path.metadata().map_or(0, |metadata| if metadata.is_dir() { inside() } else { metadata.len() })
+}
+
+fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let suffix = location.suffix();
+    let is_folder = suffix == "gdb" || location.is_on_disk() && location.disk.is_dir();
+    // A geodatabase in an archive may have any name, and is no file to look into.
+    let head = if is_folder || !location.is_on_disk() && location.open().is_err() {
+        None
+    } else {
+        Some(location.open()?.head(512)?)
+    };
+    let Some(head) =
+        head.filter(|head| !head.is_empty() || location.is_on_disk() || !suffix.is_empty() && suffix != "zip")
+    else {
+        return gdal::entries(location, options);
+    };
+    if head.is_empty() {
+        return Err(Error::NotVectorData { origin: location.to_string(), cause: "the file is empty".into() });
+    } else if head.starts_with(b"PAR1") || crate::format::record::is_parquet(&location.name()) {
+        return Ok(vec![parquet::entry(location, vec![location.clone()], parquet::Keys::Described)]);
+    }
+    let general = options.reader == ReaderChoice::Gdal || !options.open_options.is_empty();
+    let text = encoding_rs::UTF_8.decode(&head).0;
+    let is_json = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{1e}').starts_with(['{', '[']);
+    let is_mapinfo = text.trim_start().to_lowercase().starts_with("!table");
+    match suffix.as_str() {
+        "shp" | "dbf" => shapefile::entries(location, neighbours, options, general),
+        _ if general => gdal::entries(location, options),
+        "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::workbook_entries(location, options),
+        "csv" | "tsv" | "psv" => Ok(vec![table::text_entry(location, neighbours, options)]),
+        "fgb" => flatgeobuf::entries(location, options),
+        _ if is_json || suffix.contains("json") => geojson::entries(location, options),
+        "txt" | "tab" | "dat" | "xyz" if !is_mapinfo && !text.trim_start().starts_with('<') => {
+            Ok(vec![table::text_entry(location, neighbours, options)])
+        }
+        _ => gdal::entries(location, options),
+    }
+}

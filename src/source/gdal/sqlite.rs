@@ -1,0 +1,153 @@
+//! GeoPackage and SpatiaLite tables. SQLite lets any cell hold any type, and GDAL reads `n/a` in an integer column
+//! as 0 and cuts times to milliseconds. Such columns are read from SQLite's own text instead.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::thread;
+
+use super::super::reader::RawBatch;
+use super::handles::Handles;
+use crate::ffi::{Dataset, FieldInfo, FieldKind, FieldValue};
+use crate::run::{Emit, Error, Result, Revision, guarded};
+use crate::values::Dialect;
+
+#[derive(Clone)]
+pub struct LooseTable {
+    table: String,
+    /// The fields that are read as text.
+    pub as_text: Vec<usize>,
+    /// Gives those fields' text, row for row with the layer.
+    pub texts_query: Option<String>,
+    /// Finds a value that its column's declared type cannot hold, unless that is already known.
+    check_query: Option<String>,
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub fn dialect_of(kind: FieldKind) -> Dialect {
+    match kind {
+        FieldKind::Boolean => Dialect::Boolean,
+        FieldKind::Int16 | FieldKind::Int32 => Dialect::Int32,
+        FieldKind::Int64 => Dialect::Int64,
+        FieldKind::Date => Dialect::Date,
+        FieldKind::DateTime => Dialect::Timestamp,
+        _ => Dialect::Double,
+    }
+}
+
+/// The SQL that is true for a value that GDAL would change. Text sorts above every number.
+fn misfit(field: &FieldInfo) -> Option<String> {
+    let column = quoted(&String::from_utf8_lossy(&field.name));
+    // Only a whole number in the range comes through the mask unchanged.
+    let outside = |least: i64, most: i64| format!("(({column} + {0}) & {1}) - {0} <> {column}", -least, most - least);
+    Some(match field.kind {
+        FieldKind::Boolean => outside(0, 1),
+        FieldKind::Int16 => outside(i16::MIN.into(), i16::MAX.into()),
+        FieldKind::Int32 => outside(i32::MIN.into(), i32::MAX.into()),
+        FieldKind::Int64 => format!("({column} | 0) <> {column}"),
+        FieldKind::Float32 | FieldKind::Float64 => format!("{column} > 9e999"),
+        _ => return None,
+    })
+}
+
+fn finds_a_row(dataset: &Dataset, sql: &str) -> Result<bool, String> {
+    Ok(dataset.query(sql)?.next_feature().is_some())
+}
+
+impl LooseTable {
+    /// `None` for a view, whose order of rows is not sure. With `careful`, misfits are looked for now.
+    pub fn new(dataset: &Dataset, name: &str, fields: &[FieldInfo], careful: bool) -> Option<Self> {
+        let is_table = format!(
+            "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = '{}' COLLATE NOCASE",
+            name.replace('\'', "''")
+        );
+        finds_a_row(dataset, &is_table).ok().filter(|found| *found)?;
+        let table = quoted(name);
+        let search = |tests: &[String]| {
+            // SQLite limits how deep an expression nests, but not how many arms a CASE has.
+            let arms: String = tests.iter().map(|test| format!(" WHEN {test} THEN 1")).collect();
+            format!("SELECT 1 FROM {table} WHERE CASE{arms} END LIMIT 1")
+        };
+        let holds_misfit = |field: &FieldInfo| {
+            careful && misfit(field).is_some_and(|test| finds_a_row(dataset, &search(&[test])) == Ok(true))
+        };
+        let as_text: Vec<usize> = (0..fields.len())
+            .filter(|index| fields[*index].kind.is_temporal() || holds_misfit(&fields[*index]))
+            .collect();
+        let text = |index: &usize| {
+            // A plain cast would keep only 15 digits of a double.
+            let column = quoted(&String::from_utf8_lossy(&fields[*index].name));
+            format!(
+                "CASE typeof({column}) WHEN 'real' THEN quote({column}) ELSE CAST({column} AS TEXT) END AS text_{index}"
+            )
+        };
+        let texts = as_text.iter().map(text).collect::<Vec<_>>().join(", ");
+        let tests: Vec<String> = fields.iter().filter(|_| !careful).filter_map(misfit).collect();
+        let texts_query = (!as_text.is_empty()).then(|| format!("SELECT {texts} FROM {table} NOT INDEXED"));
+        Some(Self { check_query: (!tests.is_empty()).then(|| search(&tests)), as_text, texts_query, table })
+    }
+
+    /// For each stretch of a sample: the layer's filter, and the query for its texts.
+    pub fn stretch_filters(
+        &self,
+        dataset: &Dataset,
+        key: &str,
+        stretches: &[Range<u64>],
+    ) -> Option<Vec<(String, Option<String>)>> {
+        let key = quoted(key);
+        let end = |which: &str| match dataset
+            .query(&format!("SELECT CAST({which}({key}) AS TEXT) FROM {}", self.table))
+            .ok()?
+            .next_feature()?
+            .value(0, FieldKind::Int64)
+        {
+            FieldValue::Integer(key) => Some(i128::from(key)),
+            _ => None,
+        };
+        let (first, last, count) = (end("min")?, end("max")?, stretches.len() as i128);
+        let start = |stretch: i128| first + (last - first + 1) * stretch / count;
+        let filter = |stretch| format!("{key} BETWEEN {} AND {}", start(stretch), start(stretch + 1) - 1);
+        Some(
+            (0..count)
+                .map(filter)
+                .map(|filter| {
+                    (filter.clone(), self.texts_query.as_ref().map(|texts| format!("{texts} WHERE {filter}")))
+                })
+                .collect(),
+        )
+    }
+}
+
+/// Runs `read` while another handle looks for misfits, which if found make the layer start over. The search begins
+/// with the second batch or at the end, so that a look at the first rows does not pay for it.
+pub fn while_checking(
+    table: Option<&LooseTable>,
+    handles: &Arc<Handles>,
+    emit: Emit<RawBatch>,
+    read: impl FnOnce(Emit<RawBatch>) -> Result<()>,
+) -> Result<()> {
+    let Some(sql) = table.and_then(|table| table.check_query.as_ref()) else { return read(emit) };
+    let check = || {
+        let (sql, handles) = (sql.clone(), handles.clone());
+        move || {
+            guarded(|| {
+                handles.with(|dataset| {
+                    finds_a_row(dataset, &sql).map_err(|cause| Error::unreadable(&handles.origin, cause))
+                })
+            })
+        }
+    };
+    let (mut batches, mut search) = (0, None);
+    read(&mut |task| {
+        batches += 1;
+        if batches == 2 {
+            search = Some(thread::spawn(check()));
+        }
+        emit(task)
+    })?;
+    let found = search.map_or_else(check(), |search| search.join().unwrap_or(Err(Error::Cancelled)));
+    // A damaged table fails the search too, and reading it has already said where.
+    if found == Ok(true) { Err(Error::Revise(Revision::Reader)) } else { Ok(()) }
+}

@@ -1,0 +1,177 @@
+//! Features as columns of JSON cells and one of WKB.
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use jiter::{Jiter, Peek};
+
+use super::super::reader::{ColumnKey, RawBatch, RawColumn};
+use super::super::typing::check_width;
+use super::JsonReader;
+use super::geometry::{Geometry, Invalid, raw_value};
+use super::split::Piece;
+use crate::geometry::WkbBuilder;
+use crate::run::{NoteKind, Notes, Place, Problem, Result, limits};
+use crate::values::{Cells, Faults, Span};
+
+/// Parses the `pieces` of `text`, of which the first is feature number `first`.
+pub fn parse(reader: &JsonReader, text: Vec<u8>, pieces: &[Piece], first: u64) -> Result<RawBatch> {
+    let (mut faults, mut wkb) =
+        (Faults::new(Place::Feature, []), WkbBuilder::with_capacity(pieces.len(), text.len() / 2));
+    let mut table =
+        Table { text: &text, keys: Vec::new(), columns: Vec::new(), by_key: AHashMap::new(), likely: 0, row: 0 };
+    let (mut geometry, mut agreed_crs, mut gaps) = (Geometry::default(), None, 0);
+    for (number, piece) in (first..).zip(pieces) {
+        let range = match piece {
+            Piece::Feature(range) => range.clone(),
+            Piece::Broken(cause) => {
+                faults.lose(number, 1, cause);
+                continue;
+            }
+            Piece::NoMore => break,
+        };
+        (table.row, table.likely) = (faults.push(number), 0);
+        let outcome = table.feature(&text[range], &mut geometry, &mut wkb.bytes);
+        check_width(table.keys.len(), &reader.source.location)?;
+        match &outcome {
+            Ok((_, Some(crs))) if agreed_crs != Some(*crs) => match reader.agrees(crs)? {
+                true => agreed_crs = Some(*crs),
+                false => faults.mark(table.row, Problem::Geometry("has another CRS than the layer".into())),
+            },
+            Ok(_) => {}
+            Err(Invalid(cause)) => faults.mark(table.row, Problem::Damaged(cause.clone())),
+        }
+        let present = outcome.is_ok_and(|(present, _)| present);
+        gaps += usize::from(present && geometry.had_gaps());
+        faults.end_geometry(table.row, &mut wkb, Ok(present));
+    }
+    let Table { keys, columns, .. } = table;
+    let (bytes, mut notes) = (Arc::new(text), Notes::default());
+    notes.count(gaps, || NoteKind::MissingHeights);
+    let column = |mut spans: Vec<Span>| {
+        spans.resize(faults.rows(), Span::NULL);
+        RawColumn::Text(Cells { bytes: bytes.clone(), spans })
+    };
+    Ok(RawBatch {
+        columns: columns.into_iter().map(column).collect(),
+        keys,
+        geometries: vec![wkb.finish()],
+        faults,
+        share: 0.0,
+        notes,
+    })
+}
+
+struct Table<'a> {
+    text: &'a [u8],
+    keys: Vec<ColumnKey>,
+    /// Each ends at the last row that had a value for it.
+    columns: Vec<Vec<Span>>,
+    by_key: AHashMap<ColumnKey, usize>,
+    /// The column after the last one filled: features mostly list their properties in one order.
+    likely: usize,
+    row: usize,
+}
+
+enum Member {
+    Type,
+    Geometry,
+    Properties,
+    Crs,
+    /// The object is itself a geometry.
+    Coordinates,
+    /// A box, which the covering column replaces.
+    Box,
+    Column(usize),
+}
+
+impl<'a> Table<'a> {
+    /// Adds a feature's values, appends its geometry, and says whether it has one and what CRS it names.
+    fn feature(
+        &mut self,
+        text: &'a [u8],
+        geometry: &mut Geometry<'a>,
+        wkb: &mut Vec<u8>,
+    ) -> Result<(bool, Option<&'a [u8]>), Invalid> {
+        let mut parser = Jiter::new(text).with_allow_inf_nan();
+        let (mut present, mut crs, mut bare, mut is_feature) = (None, None, false, false);
+        let mut next = parser.next_object_bytes()?.map(|name| self.member(name));
+        while let Some(member) = next {
+            match member {
+                Member::Type => is_feature |= raw_value(&mut parser)?.eq_ignore_ascii_case(b"\"Feature\""),
+                Member::Geometry if present.is_some() => return Err(Invalid("it has two geometries".into())),
+                Member::Geometry => (present, crs) = (Some(geometry.write(&mut parser, wkb)?), geometry.crs.or(crs)),
+                Member::Properties => is_feature |= self.properties(&mut parser).map(|()| true)?,
+                Member::Crs => crs = Some(raw_value(&mut parser)?),
+                Member::Coordinates => bare |= parser.next_skip().map(|()| true)?,
+                Member::Box => parser.next_skip()?,
+                Member::Column(column) => self.fill(column, raw_value(&mut parser)?),
+            }
+            next = parser.next_key_bytes()?.map(|name| self.member(name));
+        }
+        match present {
+            None if bare => Ok((geometry.write(&mut Jiter::new(text).with_allow_inf_nan(), wkb)?, crs)),
+            None if !is_feature => Err(Invalid("it is neither a feature nor a geometry".into())),
+            _ => Ok((present == Some(true), crs)),
+        }
+    }
+
+    fn member(&mut self, name: &[u8]) -> Member {
+        match name {
+            b"type" => Member::Type,
+            b"geometry" => Member::Geometry,
+            b"properties" => Member::Properties,
+            b"crs" => Member::Crs,
+            b"coordinates" | b"geometries" => Member::Coordinates,
+            b"bbox" => Member::Box,
+            _ => Member::Column(self.column(name, true)),
+        }
+    }
+
+    fn properties(&mut self, parser: &mut Jiter<'a>) -> Result<(), Invalid> {
+        if parser.peek()? != Peek::Object {
+            // Some writers spell "no properties" as an empty array.
+            let value = raw_value(parser)?;
+            if !matches!(value, b"null" | b"[]") {
+                let column = self.column(b"properties", true);
+                self.fill(column, value);
+            }
+            return Ok(());
+        }
+        let mut next = parser.next_object_bytes()?.map(|name| self.column(name, false));
+        while let Some(column) = next.filter(|_| self.keys.len() <= limits::COLUMNS) {
+            self.fill(column, raw_value(parser)?);
+            next = parser.next_key_bytes()?.map(|name| self.column(name, false));
+        }
+        Ok(())
+    }
+
+    /// The column for a name: a further one if this row has already filled the first.
+    #[inline]
+    fn column(&mut self, name: &[u8], member: bool) -> usize {
+        let is_free = |table: &Self, column: usize| table.columns[column].len() <= table.row;
+        if self.keys.get(self.likely).is_some_and(|key| key.name == name && key.member == member && key.repeat == 0)
+            && is_free(self, self.likely)
+        {
+            return self.likely;
+        }
+        let mut key = ColumnKey { name: name.into(), member, repeat: 0 };
+        while let Some(&column) = self.by_key.get(&key) {
+            if is_free(self, column) {
+                return column;
+            }
+            key.repeat += 1;
+        }
+        self.by_key.insert(key.clone(), self.keys.len());
+        self.keys.push(key);
+        self.columns.push(Vec::new());
+        self.keys.len() - 1
+    }
+
+    #[inline]
+    fn fill(&mut self, column: usize, value: &[u8]) {
+        self.columns[column].resize(self.row, Span::NULL);
+        self.columns[column].push(if value == b"null" { Span::NULL } else { Span::of(value, self.text) });
+        self.likely = column + 1;
+    }
+}

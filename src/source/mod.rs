@@ -1,0 +1,24 @@
+//! Anything readable, as batches of Arrow columns with WKB.
+//!
+//! [`discover`] turns what a user names into files, and [`catalog`] into their layers. Each format's reader only cuts
+//! its source into chunks and finds the cells in them. [`Layer`] then applies the rules about values, for all alike.
+
+mod catalog;
+mod coordinates;
+mod discover;
+mod flatgeobuf;
+mod gdal;
+mod geojson;
+mod input;
+mod layer;
+mod parquet;
+mod reader;
+mod shapefile;
+mod table;
+mod typing;
+
+pub use catalog::{Catalog, LayerEntry};
+pub use discover::SUFFIXES;
+pub(crate) use input::{Input, Location};
+pub use layer::Layer;
+pub(crate) use reader::Scan;

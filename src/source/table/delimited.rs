@@ -1,0 +1,207 @@
+//! CSV, TSV and their kin. One thread finds where lines end, and all threads parse.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::super::discover::{Neighbours, sibling};
+use super::super::input::Window;
+use super::super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, SAMPLE_STRETCHES, Scan, Traits};
+use super::super::{Input, LayerEntry, Location, shapefile};
+use super::TableBuilder;
+use super::header::{self, HeadRow, Header, ROWS_EXAMINED};
+use super::records::Syntax;
+use crate::geometry::GeometryColumn;
+use crate::job::{Delimiter, ReadOptions};
+use crate::run::{Emit, Error, Place, Result, Task, limits};
+use crate::values::Decoder;
+
+const DELIMITERS: [(Delimiter, u8); 5] = [
+    (Delimiter::Comma, b','),
+    (Delimiter::Semicolon, b';'),
+    (Delimiter::Tab, b'\t'),
+    (Delimiter::Pipe, b'|'),
+    (Delimiter::Space, b' '),
+];
+
+pub fn entry(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> LayerEntry {
+    let (file, prj, options) = (location.clone(), sibling(location, neighbours, "prj"), options.clone());
+    // A table that shares its name with a Shapefile does not share its `.prj`.
+    let prj = prj.filter(|_| sibling(location, neighbours, "shp").is_none());
+    LayerEntry::new(location, location.stem(), move || open(&file, prj.as_ref(), &options))
+}
+
+/// The file as UTF-8, without a byte-order mark. Text that is not transcoded passes as it is.
+pub fn transcoded(input: &Input, encoding: Option<&'static Encoding>) -> impl Read + use<> {
+    DecodeReaderBytesBuilder::new()
+        .encoding(encoding)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .bom_override(true)
+        .build(input.stream_from(0))
+}
+
+/// The encoding to transcode a whole file from, and the decoder for its cells afterwards.
+pub fn encoding_of(input: &Input, options: &ReadOptions) -> Result<(Option<&'static Encoding>, Decoder)> {
+    let marked = Encoding::for_bom(&input.head(3)?)
+        .map(|(encoding, _)| if encoding == encoding_rs::UTF_8 { Decoder::Utf8 } else { Decoder::Standard(encoding) });
+    Ok(match marked.or(Decoder::chosen(options)?).unwrap_or_default() {
+        Decoder::Standard(encoding) => (Some(encoding), Decoder::Transcoded(encoding)),
+        other => (None, other),
+    })
+}
+
+fn open(location: &Location, prj: Option<&Location>, options: &ReadOptions) -> Result<RawLayer> {
+    let input = location.open()?;
+    let (encoding, decoder) = encoding_of(&input, options)?;
+    let mut window = Window::new(transcoded(&input, encoding));
+    window.fill(CHUNK_BYTES).map_err(|cause| input.failed(cause))?;
+    let head = &window.bytes;
+    if head.iter().take(1000).filter(|byte| **byte == 0).count() > 10 {
+        let cause = "it is not text, or is UTF-16 without a byte-order mark, which needs its encoding named".into();
+        return Err(Error::NotVectorData { origin: location.to_string(), cause });
+    }
+    let (syntax, mut rows) = syntax_of(head, options);
+    rows.retain(|row| row.number > 1 || !head.starts_with(b"sep="));
+    let header = Header::find(&rows, 0, &decoder, options, &location.to_string())?;
+    let first_line =
+        rows.get(header.rows_taken).map_or(rows.last().map_or(1, |last| last.number + 1), |row| row.number);
+    let (fields, notes) = (header.fields.clone(), header.notes.clone());
+    let geometries =
+        prj.map(|prj| shapefile::read_prj(prj, options)).transpose()?.map(GeometryColumn::planar).into_iter().collect();
+    let traits = Traits { table: true, semicolons: syntax.delimiter == b';', ..Traits::default() };
+    let reader = DelimitedReader { location: location.clone(), encoding, syntax, header, first_line };
+    Ok(RawLayer { geometries, notes, decoder, traits, ..RawLayer::new("CSV", fields, reader) })
+}
+
+fn head_rows(head: &[u8], syntax: Syntax, most: usize) -> Vec<HeadRow> {
+    let mut rows = Vec::new();
+    syntax.records(head, |record| {
+        let cells = record.cells.iter().map(|span| span.get(record.bytes).unwrap_or_default().to_vec()).collect();
+        rows.extend(Some(HeadRow { number: record.lines_before + 1, cells }).filter(|row| row.filled() > 0));
+        rows.len() < most
+    });
+    rows
+}
+
+/// The delimiter that makes the first rows most like a table, and those rows.
+fn syntax_of(head: &[u8], options: &ReadOptions) -> (Syntax, Vec<HeadRow>) {
+    const ROWS_COMPARED: usize = 100;
+    let count = |byte: u8| head.iter().take(100_000).filter(|found| **found == byte).count();
+    let newline = if count(b'\r') > 2 * count(b'\n') { b'\r' } else { b'\n' };
+    let chosen = DELIMITERS.into_iter().find(|(name, _)| *name == options.delimiter).map(|(_, byte)| byte);
+    let stated = head.strip_prefix(b"sep=").and_then(|rest| rest.first().copied());
+    let likeness = |delimiter: &u8| {
+        let rows =
+            head_rows(head, Syntax { delimiter: *delimiter, newline, padded: *delimiter != b' ' }, ROWS_COMPARED);
+        let at = header::position(&rows, options)?;
+        let width = rows[at].cells.len();
+        let alike = rows[at..].iter().filter(|row| row.cells.len() == width).count();
+        Some((width > 1, rows[at].names_coordinates(options), alike * 10 / (rows.len() - at), width))
+    };
+    // The last of equals wins, which is the comma.
+    let delimiter = chosen.or(stated).or_else(|| b"|\t;,".iter().copied().max_by_key(likeness)).unwrap_or(b',');
+    let mut syntax = Syntax { delimiter, newline, padded: false };
+    let rows = head_rows(head, syntax, ROWS_COMPARED);
+    let spaced = |row: &HeadRow| row.cells.len() > 1 && row.cells[1..].iter().all(|cell| cell.starts_with(b" "));
+    syntax.padded = delimiter == b' ' || header::position(&rows, options).is_some_and(|at| spaced(&rows[at]));
+    (syntax, head_rows(head, syntax, if options.header_row.is_some() { ROWS_EXAMINED } else { ROWS_COMPARED }))
+}
+
+struct DelimitedReader {
+    location: Location,
+    encoding: Option<&'static Encoding>,
+    syntax: Syntax,
+    header: Header,
+    /// The line of the first row of data.
+    first_line: u64,
+}
+
+impl Reader for DelimitedReader {
+    fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
+        const STRETCH_BYTES: u64 = 80_000;
+        let input = self.location.open()?;
+        let size = input.rough_size()?.max(1);
+        let sampled = scan == Scan::Sample
+            && input.seeks_quickly()
+            && self.encoding.is_none_or(Encoding::is_ascii_compatible)
+            && size > 2 * SAMPLE_STRETCHES * STRETCH_BYTES;
+        // A chunk of a wide table needs enough rows to be worth an array for each column.
+        let chunk_bytes = CHUNK_BYTES.max(self.header.fields.len() * 4096);
+        let (mut window, mut line, mut wanted) = (Window::new(transcoded(&input, self.encoding)), 1, chunk_bytes);
+        while !(window.ended && window.bytes.is_empty()) {
+            window.fill(wanted).map_err(|cause| input.failed(cause))?;
+            let Some(length) =
+                window.ended.then_some(window.bytes.len()).or_else(|| self.syntax.whole_lines(&window.bytes))
+            else {
+                if wanted >= limits::VALUE_BYTES {
+                    let origin =
+                        format!("{}, line {line}, which may hold a quote that is never closed,", self.location);
+                    return Err(Error::PastLimit { origin, limit: limits::VALUE_BYTES, what: "bytes" });
+                }
+                wanted = (wanted * 2).min(limits::VALUE_BYTES);
+                continue;
+            };
+            let text = window.cut(length);
+            let lines = memchr::memchr_iter(self.syntax.newline, &text).count() as u64;
+            emit(self.task(text, line, lines, size, window.ended))?;
+            (line, wanted) = (line + lines, chunk_bytes + window.bytes.len());
+            if sampled {
+                break;
+            }
+        }
+        for stretch in (1..SAMPLE_STRETCHES).filter(|_| sampled) {
+            let start = size / SAMPLE_STRETCHES * stretch;
+            let bytes = input.read(std::slice::from_ref(&(start..start + STRETCH_BYTES)))?;
+            let text = self
+                .encoding
+                .map_or(bytes.as_slice().into(), |encoding| encoding.decode(&bytes).0.into_owned().into_bytes().into());
+            let text: std::borrow::Cow<[u8]> = text;
+            let text = memchr::memchr(self.syntax.newline, &text).map_or(&[][..], |end| &text[end + 1..]);
+            emit(self.task(
+                text[..self.syntax.whole_lines(text).unwrap_or(0)].to_vec(),
+                self.first_line,
+                1000,
+                size,
+                false,
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+impl DelimitedReader {
+    fn task(self: &Arc<Self>, text: Vec<u8>, line: u64, lines: u64, size: u64, last: bool) -> Task<RawBatch> {
+        let reader = self.clone();
+        let cells = (lines as usize + 1).min(text.len() / self.header.fields.len().max(1) + 1);
+        Task::new(3 * text.len() + 16 * cells * self.header.fields.len(), move || {
+            Ok(reader.parse(&text, line, cells, size, last))
+        })
+    }
+
+    fn parse(&self, text: &[u8], line: u64, rows: usize, size: u64, last: bool) -> RawBatch {
+        let mut table = TableBuilder::new(&self.header, Place::Line, rows);
+        // DOS programs end a file with this byte.
+        let text = text.strip_suffix(b"\x1a").filter(|_| last).unwrap_or(text);
+        let open_quote = last && !self.syntax.closes_its_quotes(text);
+        let bytes = self.syntax.records(text, |record| {
+            let number = line + record.lines_before;
+            let blank = || {
+                record.cells.iter().all(|span| span.get(record.bytes).is_none_or(|cell| cell.trim_ascii().is_empty()))
+            };
+            if record.unterminated && open_quote {
+                table.faults.lose(number, 1, "a quote opens here and is never closed, so the file may be cut off");
+            } else if number < self.first_line {
+                // A title, or the header.
+            } else if record.unterminated && record.cells.len() < table.named_width && !blank() {
+                table.faults.lose(number, 1, "the last line has too few cells and no end, so the file is cut off");
+            } else {
+                table.push(number, record.cells, record.bytes);
+            }
+            true
+        });
+        table.finish(Arc::new(bytes), text.len() as f64 / size as f64)
+    }
+}

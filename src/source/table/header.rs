@@ -1,0 +1,105 @@
+//! Finding the row that names a table's columns, below any titles.
+
+use super::super::coordinates::{find_axes, is_geometry_name};
+use super::super::reader::{Form, RawField};
+use super::super::typing::check_width;
+use crate::job::ReadOptions;
+use crate::run::units::excerpt;
+use crate::run::{Error, NoteKind, Notes, Result};
+use crate::values::{Decoder, Dialect, names};
+
+/// How many of a table's first rows are looked at.
+pub const ROWS_EXAMINED: usize = 1100;
+/// Unasked, the header is looked for no lower than this.
+const LOWEST_HEADER: usize = 60;
+
+/// One of a table's first rows that is not blank.
+pub struct HeadRow {
+    /// Its line or row, from 1.
+    pub number: u64,
+    pub cells: Vec<Vec<u8>>,
+}
+
+impl HeadRow {
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count()
+    }
+
+    /// Whether it has the names of coordinate columns: the user's, or else the usual ones.
+    pub fn names_coordinates(&self, options: &ReadOptions) -> bool {
+        let names: Vec<String> = self.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
+        let short: Vec<&String> = names.iter().filter(|name| name.len() <= 40).collect();
+        match options.x.as_ref().or(options.wkt.as_ref()) {
+            Some(wanted) => names::position(&names, wanted).is_some(),
+            None => {
+                find_axes(&short).is_some()
+                    || short.iter().any(|name| is_geometry_name(name) && !name.contains([' ', ',', ';', '\t', '|']))
+            }
+        }
+    }
+}
+
+pub struct Header {
+    /// How many of the first rows are titles or the header.
+    pub rows_taken: usize,
+    pub fields: Vec<RawField>,
+    pub notes: Notes,
+}
+
+/// The index of the header among the first rows.
+pub fn position(rows: &[HeadRow], options: &ReadOptions) -> Option<usize> {
+    let rows = &rows[..rows.len().min(LOWEST_HEADER)];
+    let widest = rows.iter().map(HeadRow::filled).max()?;
+    // Titles fill fewer cells than the header does, so a full row above a likely header is the header itself.
+    let below_titles = |at: &usize| rows[..*at].iter().all(|above| above.filled() < rows[*at].filled());
+    let by_names = rows.iter().position(|row| row.names_coordinates(options)).filter(below_titles);
+    by_names.or_else(|| rows.iter().position(|row| row.filled() * 2 > widest))
+}
+
+impl Header {
+    /// `width` is the least number of columns, where the format knows it.
+    pub fn find(
+        rows: &[HeadRow],
+        width: usize,
+        decoder: &Decoder,
+        options: &ReadOptions,
+        origin: &str,
+    ) -> Result<Self> {
+        let at =
+            match options.header_row {
+                Some(0) => None,
+                Some(number) => Some(rows.iter().position(|row| row.number == number as u64).ok_or_else(|| {
+                    Error::InvalidOption {
+                        option: "header-row",
+                        value: number.to_string(),
+                        reason: format!("that row of {origin} is empty"),
+                    }
+                })?),
+                None => Some(position(rows, options).ok_or_else(|| Error::NotVectorData {
+                    origin: origin.into(),
+                    cause: "the table is empty".into(),
+                })?),
+            };
+        let name = |cell: &Vec<u8>| Ok(decoder.column_name(cell, origin)?.trim().to_string());
+        let mut names = match at {
+            Some(at) => rows[at].cells.iter().map(name).collect::<Result<Vec<_>>>()?,
+            None => (1..=rows.iter().map(|row| row.cells.len()).max().unwrap_or(0))
+                .map(|number| format!("column_{number}"))
+                .collect(),
+        };
+        names.resize(names.len().max(width), String::new());
+        check_width(names.len(), origin)?;
+        let mut notes = Notes::default();
+        let title = || {
+            rows[0]
+                .cells
+                .iter()
+                .find(|cell| !cell.trim_ascii().is_empty())
+                .map(|cell| excerpt(cell))
+                .unwrap_or_default()
+        };
+        notes.count(at.unwrap_or(0), || NoteKind::RowsAboveHeader { first: title() });
+        let fields = names.into_iter().map(|name| RawField::new(name, Form::Text(Dialect::Table))).collect();
+        Ok(Self { rows_taken: at.map_or(0, |at| at + 1), fields, notes })
+    }
+}
