@@ -61,14 +61,21 @@ pub fn ready() -> Result<()> {
     OUTCOME.get_or_init(set_up).clone()
 }
 
-/// The folder with `gdal` and `proj` data that belongs to this program's own GDAL, if it is not the system's.
-fn own_data() -> Option<PathBuf> {
+/// The folder with `gdal` and `proj` data that an installer put beside the program.
+pub fn bundled_data() -> Option<PathBuf> {
     let program = std::env::current_exe().ok()?;
     // On Unix the program is often started through a link in a folder on the PATH.
     let program = if cfg!(unix) { program.canonicalize().ok()? } else { program };
-    let bundled = ["geodata", "../geodata", "../Resources/geodata"].map(|place| program.with_file_name(place));
-    let built_against = option_env!("GPW_GDAL_SHARE").map(PathBuf::from).filter(|share| share.join("proj").is_dir());
-    bundled.into_iter().find(|folder| folder.is_dir()).or(built_against)
+    let above = program.parent()?.parent().unwrap_or(&program);
+    [program.with_file_name("geodata"), above.join("geodata"), above.join("Resources/geodata")]
+        .into_iter()
+        .find(|folder| folder.is_dir())
+}
+
+/// The data of this program's own GDAL, if that is not the system's.
+fn own_data() -> Option<PathBuf> {
+    bundled_data()
+        .or_else(|| option_env!("GPW_GDAL_SHARE").map(PathBuf::from).filter(|share| share.join("proj").is_dir()))
 }
 
 /// Where PROJ looks for its database and grids. Empty where its defaults apply.

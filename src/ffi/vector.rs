@@ -177,7 +177,9 @@ impl<'a> Layer<'a> {
             let definition = gdal_sys::OGR_L_GetLayerDefn(self.handle);
             let describe = |at| {
                 let field = gdal_sys::OGR_FD_GetGeomFieldDefn(definition, at);
-                let srs = gdal_sys::OGR_GFld_GetSpatialRef(field);
+                // Some drivers, MapInfo's for one, tell the CRS only when the layer is asked.
+                let of_layer = if at == 0 { gdal_sys::OGR_L_GetSpatialRef(self.handle) } else { null_mut() };
+                let srs = if of_layer.is_null() { gdal_sys::OGR_GFld_GetSpatialRef(field) } else { of_layer };
                 GeometryInfo {
                     name: text(gdal_sys::OGR_GFld_GetNameRef(field)),
                     srs: (!srs.is_null()).then(|| Srs::copy_of(srs)),

@@ -53,7 +53,7 @@ impl Crs {
 
     /// Reads the text of a `.prj` file.
     pub(crate) fn from_prj(text: &str) -> Result<Self, String> {
-        remembered(text, || Self::of(&Srs::from_prj(text.trim())?))
+        remembered(text, || Self::identified(&Srs::from_prj(text.trim())?, false))
             .or_else(|cause| Self::parse(text).map_err(|_| cause))
     }
 
@@ -68,13 +68,21 @@ impl Crs {
 
     /// GDAL's system, with its authority's code where it lacks one and PROJ is sure of it.
     pub(crate) fn of(srs: &Srs) -> Result<Self, String> {
+        Self::identified(srs, true)
+    }
+
+    /// Esri's text states no axis order, so a match for it need not have the `same_axes`.
+    fn identified(srs: &Srs, same_axes: bool) -> Result<Self, String> {
         let plain = |srs: &Srs| serde_json::from_str(&srs.projjson()?).map_err(|cause| cause.to_string());
         let crs = Self::from_projjson(plain(srs)?, srs.epoch());
         if crs.code().is_some() || crs.is_placeholder() {
             return Ok(crs);
         }
-        let identified = remembered(&format!("identify {}", crs.json), || {
-            let likely = srs.matches().into_iter().filter(|(_, confidence)| *confidence >= CONFIDENT);
+        let identified = remembered(&format!("identify {same_axes} {}", crs.json), || {
+            let likely = srs
+                .matches()
+                .into_iter()
+                .filter(|(known, confidence)| *confidence >= CONFIDENT && (!same_axes || known.is_same(srs)));
             let mut likely = likely
                 .map(|(srs, _)| Ok(Self::from_projjson(plain(&srs)?, None)))
                 .collect::<Result<Vec<_>, String>>()?;

@@ -26,3 +26,8 @@ pub fn check_install() -> crate::Result<()> {
 pub fn library_versions() -> String {
     crate::ffi::versions()
 }
+
+/// The folder of GDAL's and PROJ's data in an installed copy of the program.
+pub fn bundled_data() -> Option<std::path::PathBuf> {
+    crate::ffi::bundled_data()
+}

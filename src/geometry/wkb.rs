@@ -233,7 +233,12 @@ impl Cursor<'_> {
                 return Err(WkbError::TooDeep);
             } else {
                 let member = self.geometry(depth + 1, visit)?;
-                if matches!(base, MULTI_POINT..=MULTI_POLYGON) && member != base - 3 {
+                let belongs = match base {
+                    MULTI_POINT..=MULTI_POLYGON => member == base - 3,
+                    POLYHEDRAL | TIN => matches!(member, POLYGON | TRIANGLE),
+                    _ => true,
+                };
+                if !belongs {
                     return Err(WkbError::Unknown);
                 }
             }

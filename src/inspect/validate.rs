@@ -28,6 +28,9 @@ pub struct Validation {
     /// The box of the primary geometry in each row group.
     #[serde(skip)]
     pub row_group_boxes: Vec<[f64; 4]>,
+    /// The CRS of those boxes.
+    #[serde(skip)]
+    pub crs: Option<Crs>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -295,6 +298,7 @@ fn close_file(subject: &Subject, groups: &[GroupOutcome], all: &mut Validation) 
     if bytes > 10_000_000 && subject.footer.codecs() == ["uncompressed"] {
         findings.advise("compression", None, None, || "it is not compressed; ZSTD would make it smaller".into());
     }
+    all.crs = all.crs.take().or_else(|| subject.claims.first()?.stored.column.crs.clone());
     all.row_group_boxes.extend(boxes.iter().filter_map(Rect::bounds));
     findings.add_to(all);
 }

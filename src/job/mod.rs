@@ -15,7 +15,8 @@ pub use command::Shell;
 pub use options::*;
 pub use presets::{Preset, Presets, config_folder};
 pub use setting::{Group, Input, Scope, Setting};
-pub use stored::write_atomically;
+#[doc(hidden)]
+pub use stored::{document, read_document, write_atomically};
 pub use words::*;
 
 /// One conversion: what to read, where to write, and how.

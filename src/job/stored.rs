@@ -102,7 +102,7 @@ impl Job {
 }
 
 /// The text of a stored file: its format, its own keys, then the options.
-pub(super) fn document(head: Table, options: Table) -> String {
+pub fn document(head: Table, options: Table) -> String {
     let mut table = Table::from_iter([("format".to_string(), Value::Integer(FORMAT))]);
     table.extend(head);
     table.insert("options".into(), Value::Table(options));
@@ -110,7 +110,7 @@ pub(super) fn document(head: Table, options: Table) -> String {
 }
 
 /// A stored file's top-level keys and its options.
-pub(super) fn read_document(path: &Path, scopes: &[Scope]) -> Result<(Table, Options)> {
+pub fn read_document(path: &Path, scopes: &[Scope]) -> Result<(Table, Options)> {
     let refuse = |reason: String| Error::StoredFile { path: path.into(), reason };
     let damaged = |cause: &str| refuse(format!("is damaged, and was left as it is: {}", cause.trim()));
     let bytes = fs::read(path).reading(path)?;

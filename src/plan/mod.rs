@@ -63,12 +63,12 @@ impl Plan {
         let destination = destination(&job.output, &job.options)?;
         let groups: Vec<Vec<Layer>> =
             if job.options.shape.merge { vec![layers] } else { layers.into_iter().map(|layer| vec![layer]).collect() };
-        let (alone, mut free) = (groups.len() == 1, UniqueNames::default());
+        let alone = groups.len() == 1;
         let names: Vec<String> = groups
             .iter()
             .map(|layers| if layers.len() == 1 { layers[0].entry.name.clone() } else { "merged".into() })
             .collect();
-        let files = free.claim_all(&names.iter().map(|name| file_name(name)).collect::<Vec<_>>());
+        let files = file_names(&names);
         let mut outputs = Vec::new();
         for ((layers, name), file) in groups.into_iter().zip(names).zip(files) {
             let (target, kind) = match job.options.is_dataset() {
@@ -118,6 +118,11 @@ fn check_layer_count<'a>(job: &Job, names: impl ExactSizeIterator<Item = &'a Str
         }
         _ => Ok(()),
     }
+}
+
+/// Names for layers that every disk accepts, and that differ from each other.
+pub fn file_names(layers: &[String]) -> Vec<String> {
+    UniqueNames::default().claim_all(&layers.iter().map(|name| file_name(name)).collect::<Vec<_>>())
 }
 
 /// Whether an output path is that of one file, and not of a folder.

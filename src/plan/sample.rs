@@ -8,7 +8,7 @@ use arrow_array::{Array, BooleanArray};
 use super::{MOST_REVISIONS, Output};
 use crate::run::{BadRow, Error, Monitor, Notes, Result, Workers};
 use crate::source::{Layer, Scan};
-use crate::values::{Batch, Faults};
+use crate::values::Batch;
 
 /// About one row group, so that dictionaries and codecs behave as they will on the whole.
 const MOST_ROWS: usize = 130_000;
@@ -59,22 +59,16 @@ impl Sample {
         let (mut seen, mut share, mut stride, mut shown) = (0, 0.0, 1, std::time::Instant::now());
         for batch in workers.in_order(MOST_BYTES, move |emit| reading.read(Scan::Sample, emit)) {
             let mut batch = batch?;
-            let (marked, bad) = std::mem::take(&mut batch.faults).finish();
-            let rows = batch
-                .columns
-                .first()
-                .map(|column| column.len())
-                .or(batch.geometries.first().map(Array::len))
-                .unwrap_or(0);
+            let (rows, (marked, bad)) = (batch.faults.rows(), batch.faults.clone().finish());
             // A stretch from the middle of a text may start inside a quoted value, so only the first rows are believed.
             sample.first_bad =
                 sample.first_bad.or(bad.into_iter().next().filter(|_| seen == 0 || sample.layer.format() != "CSV"));
             sample.notes.extend(std::mem::take(&mut batch.notes));
             let good = |row: usize| marked.binary_search(&row).is_err();
             if sample.head.is_none() {
-                sample.head = Some(kept(&batch, rows, |row| row < HEAD_ROWS && good(row))?);
+                sample.head = Some(kept(&batch, |row| row < HEAD_ROWS && good(row))?);
             }
-            sample.batches.push(kept(&batch, rows, |row| (seen + row) % stride == 0 && good(row))?);
+            sample.batches.push(kept(&batch, |row| (seen + row) % stride == 0 && good(row))?);
             (seen, share) = (seen + rows, share + batch.share);
             while sample.rows() > MOST_ROWS
                 || sample.rows() > 100 && sample.batches.iter().map(memory).sum::<usize>() > MOST_BYTES
@@ -83,7 +77,7 @@ impl Sample {
                 sample.batches = sample
                     .batches
                     .iter()
-                    .map(|batch| kept(batch, batch.faults.rows(), |_| index.next().unwrap_or(0) % 2 == 0))
+                    .map(|batch| kept(batch, |_| index.next().unwrap_or(0) % 2 == 0))
                     .collect::<Result<_>>()?;
                 sample.batches.retain(|batch| batch.faults.rows() > 0);
                 stride *= 2;
@@ -113,9 +107,13 @@ impl Sample {
         self.batches.iter().map(|batch| batch.faults.rows()).sum()
     }
 
-    /// The primary geometries, as the source has them.
-    pub fn geometries(&self) -> impl Iterator<Item = Option<&[u8]>> {
-        self.batches.iter().filter_map(|batch| batch.geometries.first()).flatten()
+    /// The first value of a column that is not null, as text.
+    pub fn example(&self, column: usize) -> Option<String> {
+        let values = self.head.as_ref()?.columns.get(column)?;
+        let row = (0..values.len()).find(|row| values.is_valid(*row))?;
+        crate::values::as_text(&values.slice(row, 1))
+            .ok()
+            .map(|text| crate::run::units::excerpt(text.value(0).as_bytes()))
     }
 }
 
@@ -128,8 +126,8 @@ fn memory(batch: &Batch) -> usize {
         .sum()
 }
 
-fn kept(batch: &Batch, rows: usize, mut keep: impl FnMut(usize) -> bool) -> Result<Batch> {
-    let mask: BooleanArray = (0..rows).map(|row| Some(keep(row))).collect();
+fn kept(batch: &Batch, mut keep: impl FnMut(usize) -> bool) -> Result<Batch> {
+    let mask: BooleanArray = (0..batch.faults.rows()).map(|row| Some(keep(row))).collect();
     let filter = arrow_select::filter::FilterBuilder::new(&mask).build();
     Ok(Batch {
         columns: batch.columns.iter().map(|column| filter.filter(column)).collect::<Result<_, _>>()?,
@@ -138,7 +136,7 @@ fn kept(batch: &Batch, rows: usize, mut keep: impl FnMut(usize) -> bool) -> Resu
             .iter()
             .map(|column| Ok(filter.filter(column)?.as_binary().clone()))
             .collect::<Result<_>>()?,
-        faults: Faults::new(crate::run::Place::Row, 1..=mask.true_count() as u64),
+        faults: batch.faults.of_rows(&mask),
         share: 0.0,
         notes: Notes::default(),
     })

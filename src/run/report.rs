@@ -19,6 +19,9 @@ pub struct Report {
     pub rows_filtered: u64,
     pub source_bytes: u64,
     pub seconds: f64,
+    /// The files or datasets that the job made or added to.
+    #[serde(skip)]
+    pub outputs: Vec<PathBuf>,
     pub files: Vec<FileReport>,
     /// The first thousand skipped rows.
     pub skipped: Vec<SkippedRow>,

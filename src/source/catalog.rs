@@ -152,6 +152,11 @@ impl Catalog {
         Ok((chosen.into_iter().map(|at| self.entries[at].clone()).collect(), notes))
     }
 
+    /// Opens every layer, each with its own outcome.
+    pub fn open_all(&self, options: &Options, monitor: &crate::Monitor) -> Result<Vec<Result<Layer>>> {
+        Self::open(&self.entries, options, &Workers::new(None, monitor)?)
+    }
+
     /// Opens layers on all threads. A table without coordinates is plain Parquet if its source has a layer with them.
     pub(crate) fn open(entries: &[LayerEntry], options: &Options, workers: &Workers) -> Result<Vec<Result<Layer>>> {
         let shared = options.clone();

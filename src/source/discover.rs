@@ -120,7 +120,8 @@ impl Discovery {
         // Folders that exist are taken as they are, even with brackets in their names.
         let fixed = source.ancestors().find(|folder| folder.is_dir()).and_then(Path::to_str).unwrap_or_default();
         let pattern = glob::Pattern::escape(fixed) + pattern.strip_prefix(fixed).unwrap_or(pattern);
-        let matches: Vec<PathBuf> = glob::glob_with(&pattern, options).into_iter().flatten().flatten().collect();
+        let mut matches: Vec<PathBuf> = glob::glob_with(&pattern, options).into_iter().flatten().flatten().collect();
+        matches.sort();
         let (folders, files): (Vec<_>, Vec<_>) =
             matches.iter().filter(|path| !self.is_output(path, None)).partition(|path| path.is_dir());
         if folders.is_empty() && files.is_empty() {
@@ -129,8 +130,8 @@ impl Discovery {
         for file in files {
             let neighbours = self.neighbours(file);
             let location = Location::on_disk(file);
-            if main_file(&location, &neighbours).is_none_or(|main| !matches.contains(&main.disk)) {
-                self.add_listed(location, neighbours, 0)?;
+            if main_file(&location, &neighbours).is_none_or(|main| matches.binary_search(&main.disk).is_err()) {
+                self.add_listed(main_file(&location, &neighbours).unwrap_or(location), neighbours, 0)?;
             }
         }
         // With `**` a folder's files are matched too, and must not come twice.
@@ -331,6 +332,15 @@ fn main_file(location: &Location, neighbours: &Neighbours) -> Option<Location> {
         .iter()
         .filter(|(_, parts)| parts.contains(&suffix.as_str()))
         .find_map(|(main, _)| sibling(location, neighbours, main))
+}
+
+/// Whether `path` is a part or a side file of one of `others`, as a `.dbf` is of its `.shp`.
+pub fn is_part_of_another(path: &Path, others: &[PathBuf]) -> bool {
+    let suffix = Location::on_disk(path).suffix();
+    let mains =
+        PARTS.iter().filter(|(_, parts)| parts.contains(&suffix.as_str())).map(|(main, _)| path.with_extension(main));
+    let described = (suffix == "xml").then(|| path.with_extension(""));
+    mains.chain(described).any(|main| others.iter().any(|other| other.as_os_str().eq_ignore_ascii_case(&main)))
 }
 
 /// Whether files are the parts of one Parquet dataset, and not layers with names of their own.

@@ -18,7 +18,7 @@ mod table;
 mod typing;
 
 pub use catalog::{Catalog, LayerEntry};
-pub use discover::SUFFIXES;
+pub use discover::{SUFFIXES, is_part_of_another};
 pub(crate) use input::{Input, Location};
 pub use layer::Layer;
 pub(crate) use reader::Scan;

@@ -92,6 +92,11 @@ impl Faults {
         }
     }
 
+    /// The places of some of the rows, without any faults.
+    pub fn of_rows(&self, keep: &arrow_array::BooleanArray) -> Self {
+        Self::new(self.unit, keep.values().set_indices().map(|row| self.numbers[row]))
+    }
+
     /// The indices of the marked rows, and all bad rows in the source's order.
     pub fn finish(self) -> (Vec<usize>, Vec<BadRow>) {
         let rows = self.marked.keys().copied().collect();

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Finds or installs what building needs. `dev` and the packaging scripts source this.
+
+TOOLS=${GPW_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/geoparquet-writer}
+CONDA_GDAL=$TOOLS/gdal-3.12
+
+say() { echo "dev: $*" >&2; }
+fail() { say "$*" && exit 1; }
+has() { command -v "$1" > /dev/null; }
+as_root() { if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi; }
+
+package_manager() {
+  if [[ $(uname) == Darwin ]]; then echo brew; elif has apt-get; then echo apt; elif has dnf; then echo dnf; else echo none; fi
+}
+
+# The packages for one purpose, by their names in this system's package manager.
+packages_for() {
+  case $1:$(package_manager) in
+    compiler:apt) echo build-essential pkg-config ;;
+    compiler:dnf) echo gcc pkgconf-pkg-config ;;
+    compiler:brew) echo pkgconf ;;
+    gdal:apt) echo libgdal-dev ;;
+    gdal:dnf) echo gdal-devel ;;
+    gdal:brew) echo gdal ;;
+    bindgen:apt) echo libclang-dev ;;
+    bindgen:dnf) echo clang-devel ;;
+    window:apt) echo libx11-6 libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0 libfontconfig1 libgl1 libegl1 libgl1-mesa-dri ;;
+    window:dnf) echo libX11 libX11-xcb libXcursor libXi libxkbcommon-x11 fontconfig libglvnd-glx libglvnd-egl mesa-dri-drivers ;;
+    tests:apt) echo xvfb xdotool mesa-vulkan-drivers ;;
+    tests:dnf) echo xorg-x11-server-Xvfb xdotool mesa-vulkan-drivers ;;
+    lint:apt | lint:brew) echo shellcheck ;;
+    lint:dnf) echo ShellCheck ;;
+    pictures:apt) echo imagemagick ;;
+    pictures:dnf) echo ImageMagick ;;
+  esac
+}
+
+is_installed() {
+  case $(package_manager) in
+    apt) [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2> /dev/null) == installed* ]] ;;
+    dnf) rpm --quiet --query --whatprovides "$1" ;;
+    brew) brew list --versions "$1" > /dev/null ;;
+  esac
+}
+
+# Installs those of the named packages that are missing.
+install_packages() {
+  local package missing=()
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  case $(package_manager) in
+    apt) as_root apt-get update -qq && as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" ;;
+    dnf) as_root dnf install --assumeyes "${missing[@]}" ;;
+    brew) brew install "${missing[@]}" ;;
+  esac >&2 || fail "could not install ${missing[*]}"
+}
+
+need_packages() {
+  local purpose packages
+  read -ra packages <<< "$(for purpose in "$@"; do packages_for "$purpose"; done | tr '\n' ' ')"
+  install_packages ${packages[@]+"${packages[@]}"}
+}
+
+# Makes the conda-forge environment in folder $1 from the other arguments, unless it is there.
+need_conda() {
+  [[ -e $1/.complete ]] && return 0
+  has micromamba || fail "this needs micromamba: https://mamba.readthedocs.io"
+  say "installing ${*:2} from conda-forge into $1"
+  rm -rf "$1"
+  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 || fail "could not install ${*:2}"
+  touch "$1/.complete"
+}
+
+need_rust() {
+  has cargo || PATH=$HOME/.cargo/bin:$PATH
+  has cargo || fail "this needs Rust 1.95 or later: https://rustup.rs"
+  need_packages compiler
+}
+
+# Sets the variables that tell cargo which GDAL to link.
+need_gdal() {
+  need_rust
+  export GDAL_FEATURES=
+  if [[ ${GPW_GDAL:-$(has micromamba && echo conda)} == conda ]]; then
+    need_conda "$CONDA_GDAL" libgdal-core=3.12
+    export GDAL_LIB_DIR=$CONDA_GDAL/lib GDAL_VERSION=3.12.0 GDAL_DYNAMIC=1
+    return
+  fi
+  unset GDAL_LIB_DIR GDAL_VERSION GDAL_DYNAMIC
+  pkg-config --exists gdal 2> /dev/null || need_packages gdal
+  pkg-config --atleast-version=3.6 gdal || fail "this needs GDAL 3.6 or later, or micromamba to fetch one"
+  if pkg-config --atleast-version=3.13 gdal; then
+    need_packages bindgen
+    GDAL_FEATURES=bindgen
+  fi
+}

@@ -1,0 +1,57 @@
+//! Work off the UI thread, which stops when it is dropped.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+
+use geoparquet_writer::run::guarded;
+use geoparquet_writer::{Monitor, Result};
+
+/// Asks for a frame, from any thread.
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
+
+pub struct Background<T> {
+    /// Each with whether it is the last.
+    results: Receiver<(Result<T>, bool)>,
+    monitor: Monitor,
+    finished: bool,
+}
+
+impl<T: Send + 'static> Background<T> {
+    pub fn start(wake: &Wake, work: impl FnOnce(&Monitor) -> Result<T> + Send + 'static) -> Self {
+        Self::in_steps(wake, Monitor::default(), |monitor, _| work(monitor))
+    }
+
+    /// For work that has something to show before it ends.
+    pub fn in_steps(
+        wake: &Wake,
+        monitor: Monitor,
+        work: impl FnOnce(&Monitor, &dyn Fn(T)) -> Result<T> + Send + 'static,
+    ) -> Self {
+        let ((sender, results), wake, handle) = (channel(), wake.clone(), monitor.clone());
+        std::thread::spawn(move || {
+            let send = |result, last| sender.send((result, last)).map(|()| wake()).unwrap_or_default();
+            send(guarded(|| work(&handle, &|step| send(Ok(step), false))), true);
+        });
+        Self { results, monitor, finished: false }
+    }
+
+    /// Stops the work, and still reports how it ended.
+    pub fn cancel(&self) {
+        self.monitor.cancel();
+    }
+}
+
+/// The newest result of the work in `slot`, if there is one. The slot is emptied when the work has ended.
+pub fn poll<T>(slot: &mut Option<Background<T>>) -> Option<Result<T>> {
+    let work = slot.as_mut()?;
+    let (result, last) = work.results.try_iter().last()?;
+    work.finished = last;
+    slot.take_if(|work| work.finished);
+    Some(result)
+}
+
+impl<T> Drop for Background<T> {
+    fn drop(&mut self) {
+        self.monitor.cancel();
+    }
+}

@@ -1,0 +1,258 @@
+//! The form: the values of all settings, what is being typed into them, and which of them apply.
+
+use std::collections::HashMap;
+
+use geoparquet_writer::Error;
+use geoparquet_writer::job::{
+    Codec, GeoParquetVersion, Group, Input, Options, Pair, Partitioning, Scope, Setting, Sort, Word, WriteMode,
+};
+
+use super::State;
+
+#[derive(Default)]
+pub struct Form {
+    /// Its settings of `Scope::Source` are those that the next source starts with.
+    pub options: Options,
+    /// Text as it was typed, with what is wrong with it, for fields whose value may not show it.
+    drafts: HashMap<&'static str, (String, Option<String>)>,
+    /// The dataset's settings while partitioning is off, so that turning it on again brings them back.
+    shelved: Option<Partitioning>,
+}
+
+impl Form {
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    pub fn forget_drafts(&mut self) {
+        self.drafts.clear();
+    }
+
+    /// Forgets the settings that name a column, which the next source will not have.
+    pub fn forget_columns(&mut self) {
+        let options = &mut self.options;
+        options
+            .partition
+            .iter_mut()
+            .chain(&mut self.shelved)
+            .for_each(|partition| partition.keys.retain(|key| is_spatial_key(key)));
+        options.sort.take_if(|sort| *sort != Sort::Hilbert);
+        let write = &mut options.write;
+        (write.bloom_filters, write.column_compression, write.column_dictionary, write.column_statistics) =
+            Default::default();
+    }
+
+    pub fn problem(&self, name: &str) -> Option<&str> {
+        self.drafts.get(name)?.1.as_deref()
+    }
+
+    /// The label and the problem of the first field with a wrong value.
+    pub fn first_problem(&self) -> Option<(&'static str, &str)> {
+        geoparquet_writer::job::SETTINGS.iter().find_map(|setting| Some((setting.label, self.problem(setting.name)?)))
+    }
+}
+
+fn is_spatial_key(key: &str) -> bool {
+    use geoparquet_writer::job::Key;
+    !matches!(Key::from_word(key), Ok(Key::Column(_) | Key::Time(..)))
+}
+
+/// The setting with this flag's name.
+pub fn setting(name: &str) -> &'static Setting {
+    Setting::named(name).unwrap_or_else(|| panic!("there is no setting '{name}'"))
+}
+
+impl State {
+    /// The options that hold a setting: the selected source's, or the form's.
+    pub fn options_of(&self, setting: &Setting) -> &Options {
+        self.selected_source()
+            .filter(|_| setting.scope == Scope::Source)
+            .map_or(&self.form.options, |source| &source.options)
+    }
+
+    pub fn value(&self, name: &str) -> Vec<String> {
+        setting(name).get(self.options_of(setting(name)))
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        !self.value(name).is_empty()
+    }
+
+    /// What a setting's field shows. A list has a line for each word.
+    pub fn text(&self, name: &str) -> String {
+        self.form.drafts.get(name).map_or_else(|| self.value(name).join("\n"), |(text, _)| text.clone())
+    }
+
+    /// Sets a value that was chosen and not typed. No words mean the default.
+    pub fn set<S: AsRef<str>>(&mut self, name: &str, words: &[S]) {
+        let (setting, words) = (setting(name), words.iter().map(|word| word.as_ref().to_string()).collect::<Vec<_>>());
+        self.form.drafts.remove(name);
+        if name == "compression" {
+            self.form.drafts.remove("compression-level");
+        }
+        if let Err(reason) = self.store(setting, &words) {
+            self.form.drafts.insert(setting.name, (words.join("\n"), Some(reason)));
+        }
+        self.touch();
+    }
+
+    pub fn switch(&mut self, name: &str, on: bool) {
+        match name {
+            // These exclude each other, and the last one chosen wins.
+            "overwrite" | "overwrite-partitions" | "append" if on => {
+                self.form.options.existing.mode = WriteMode::Create
+            }
+            "partitioned" if on => {
+                self.form.options.partition = self.form.options.partition.take().or(self.form.shelved.take())
+            }
+            "partitioned" => self.form.shelved = self.form.options.partition.clone(),
+            _ => {}
+        }
+        self.set(name, &[if on { "true" } else { "false" }]);
+        if self.form.options.existing.mode != WriteMode::Append {
+            self.form.options.existing.batch_id = None;
+        }
+        if name == "partitioned" {
+            self.form.drafts.retain(|name, _| setting(name).group != Group::Dataset);
+            self.destination.follow_kind(on);
+        }
+        if name == "merge" && on {
+            self.share_source_options();
+        }
+    }
+
+    /// Takes what is being typed. A wrong value stays in its field, flagged, and changes nothing.
+    pub fn type_text(&mut self, name: &str, text: String) {
+        let setting = setting(name);
+        let lines = if setting.input() == Input::List { text.lines().collect() } else { vec![text.as_str()] };
+        let words: Vec<String> =
+            lines.into_iter().map(str::trim).filter(|word| !word.is_empty()).map(String::from).collect();
+        let problem = self.store(setting, &words).err();
+        self.form.drafts.insert(setting.name, (text, problem));
+        self.touch_soon();
+    }
+
+    fn store(&mut self, setting: &Setting, words: &[String]) -> Result<(), String> {
+        let reason = |error| if let Error::InvalidOption { reason, .. } = error { reason } else { error.to_string() };
+        let mut checked = self.options_of(setting).clone();
+        setting.set(&mut checked, words).map_err(reason)?;
+        let (selected, merged) = (self.selected.map(|(source, _)| source), self.form.options.shape.merge);
+        if setting.scope != Scope::Source || selected.is_none() {
+            self.form.options = checked;
+            return Ok(());
+        }
+        // A merge is one job, and so has one set of options for all its sources.
+        let sources = self.sources.iter_mut().enumerate().filter(|(at, _)| merged || Some(*at) == selected);
+        sources.into_iter().try_for_each(|(_, source)| setting.set(&mut source.options, words).map_err(reason))
+    }
+
+    /// Gives all sources the settings of the selected one, where that changes nothing that they had chosen.
+    fn share_source_options(&mut self) {
+        let Some(shared) = self.selected_source().map(|source| source.options.clone()) else { return };
+        if self.sources.iter().all(|source| {
+            source.options == shared
+                || source.options.to_table(&[Scope::Source]).is_empty() && shared.read == source.options.read
+        }) {
+            self.sources.iter_mut().for_each(|source| source.options = shared.clone());
+        }
+    }
+
+    /// Sets or clears the entry for one column in a list of `COLUMN=VALUE`.
+    pub fn set_for_column(&mut self, name: &str, column: &str, value: Option<&str>) {
+        let mut words = self.value(name);
+        words.retain(|word| !word.strip_prefix(column).is_some_and(|rest| rest.starts_with('=')));
+        words.extend(value.map(|value| Pair { name: column.into(), value: value.to_string() }.to_word()));
+        self.set(name, &words);
+    }
+
+    pub fn value_for_column(&self, name: &str, column: &str) -> Option<String> {
+        self.value(name).iter().rev().find_map(|word| Some(word.strip_prefix(column)?.strip_prefix('=')?.into()))
+    }
+
+    pub fn is_column_kept(&self, column: &str) -> bool {
+        let lists = |name: &str| {
+            self.value(name)
+                .iter()
+                .any(|list| list == column || list.split(',').any(|named| named.trim().eq_ignore_ascii_case(column)))
+        };
+        !lists("drop") && (!self.is_on("select") || lists("select"))
+    }
+
+    /// Ticks or unticks columns of the selected layer.
+    pub fn keep_columns(&mut self, columns: &[String], keep: bool) {
+        let all = self.source_columns();
+        // Other layers' columns stay dropped.
+        let mut dropped: Vec<String> = self
+            .value("drop")
+            .into_iter()
+            .filter(|word| !word.split(',').all(|name| all.iter().any(|own| own == name.trim())) && !all.contains(word))
+            .collect();
+        dropped.extend(
+            all.into_iter()
+                .filter(|column| if columns.contains(column) { !keep } else { !self.is_column_kept(column) }),
+        );
+        self.set::<&str>("select", &[]);
+        self.set("drop", &dropped);
+    }
+
+    /// Why a setting does not apply, if it does not.
+    pub fn why_disabled(&self, name: &str) -> Option<&'static str> {
+        let (options, source) = (&self.form.options, self.options_of(setting("x")));
+        let layer = self.selected_layer().and_then(|state| state.layer.as_ref().ok());
+        let is_text_table = layer.is_none_or(|layer| layer.format() == "CSV");
+        let is_table = is_text_table || layer.is_some_and(|layer| layer.format() == "Workbook");
+        let reasons: [(&[&str], bool, &str); 11] = [
+            (
+                &["compression-level"],
+                options.write.compression.codec().levels().is_none(),
+                "Only ZSTD, gzip and Brotli have levels",
+            ),
+            (
+                &[
+                    "partition-type",
+                    "partition-by",
+                    "null-partition",
+                    "max-file-rows",
+                    "max-file-size",
+                    "max-partitions",
+                ],
+                options.partition.is_none(),
+                "Only for a partitioned dataset",
+            ),
+            (&["batch-id"], options.existing.mode != WriteMode::Append, "Only for an append"),
+            (&["schema-change"], !options.existing.mode.joins_dataset(), "Only when rows join a dataset"),
+            (
+                &["no-bbox"],
+                options.write.geoparquet_version == GeoParquetVersion::V1_0,
+                "GeoParquet 1.0 has no bbox column",
+            ),
+            (&["bloom-fpp", "bloom-ndv"], options.write.bloom_filters.is_empty(), "No column has a bloom filter"),
+            (&["dictionary-page-size"], options.write.no_dictionary, "Dictionaries are off"),
+            (&["drop-m"], options.shape.force_2d, "Force 2D already drops measures"),
+            (&["x", "y", "z", "wkt"], source.read.no_geometry, "No geometry is wanted"),
+            (&["delimiter"], !is_text_table, "Only for a text table such as CSV"),
+            (&["decimal-separator", "header-row", "null-values"], !is_table, "Only for a table or a workbook"),
+        ];
+        reasons.into_iter().find(|(names, applies, _)| *applies && names.contains(&name)).map(|(.., reason)| reason)
+    }
+}
+
+/// A choice as the window words it.
+pub fn choice_label(word: &str) -> String {
+    match Codec::from_word(word) {
+        Ok(Codec::Uncompressed) => "None".into(),
+        Ok(Codec::Zstd | Codec::Lz4) => word.to_uppercase(),
+        _ if word == "gdal" => "GDAL".into(),
+        _ => sentence(word),
+    }
+}
+
+/// With a capital first letter, unless it starts with a name or a path.
+pub fn sentence(text: &str) -> String {
+    let first_word = text.split(' ').next().unwrap_or_default();
+    match first_word.trim_end_matches([',', ';', ':']).chars().all(|c| c.is_ascii_lowercase()) && !first_word.is_empty()
+    {
+        true => text[..1].to_uppercase() + &text[1..],
+        false => text.into(),
+    }
+}

@@ -1,0 +1,192 @@
+//! From the form to jobs: the destination, and one job for each source, so that one failure stops no other.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use geoparquet_writer::job::Scope;
+use geoparquet_writer::plan::{Sample, file_names, names_a_file};
+use geoparquet_writer::source::Layer;
+use geoparquet_writer::{Job, Options, Plan, Result};
+
+use super::State;
+use super::sources::Source;
+
+#[derive(Default)]
+pub struct Destination {
+    pub text: String,
+    /// Whether the user chose it. Until then it follows the sources.
+    pub chosen: bool,
+}
+
+impl Destination {
+    pub fn choose(&mut self, path: &Path) {
+        (self.text, self.chosen) = (path.display().to_string(), true);
+    }
+
+    pub fn path(&self) -> PathBuf {
+        typed_path(&self.text)
+    }
+
+    /// A dataset is a folder, and so loses a file's suffix.
+    pub fn follow_kind(&mut self, dataset: bool) {
+        if dataset && names_a_file(&self.path()) {
+            self.text = Path::new(self.text.trim()).with_extension("").display().to_string();
+        }
+    }
+}
+
+/// A path as people type and paste it: perhaps in quotes, perhaps from `~`.
+pub fn typed_path(text: &str) -> PathBuf {
+    let path = Path::new(text.trim().trim_matches('"'));
+    let from_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+    from_home.map_or(path.into(), |(rest, home)| home.join(rest))
+}
+
+/// A job, with the layers that the window has already opened for it.
+#[derive(Clone)]
+pub struct Draft {
+    pub label: String,
+    pub job: Job,
+    pub layers: Vec<DraftLayer>,
+}
+
+#[derive(Clone)]
+pub struct DraftLayer {
+    /// The indices of its source and of itself.
+    pub place: (usize, usize),
+    pub layer: Arc<Layer>,
+    pub sample: Option<Arc<Sample>>,
+}
+
+impl Draft {
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::of_layers(&self.job, self.layers.iter().map(|draft| (*draft.layer).clone()).collect())
+    }
+}
+
+impl State {
+    fn taken_sources(&self) -> Vec<(usize, &Source)> {
+        self.sources.iter().enumerate().filter(|(_, source)| source.ticked().next().is_some()).collect()
+    }
+
+    /// Turns a destination that is one file into the folder of that name.
+    pub fn save_to_a_folder(&mut self) {
+        self.destination.follow_kind(true);
+        self.touch();
+    }
+
+    pub fn ticked_layers(&self) -> usize {
+        self.sources.iter().map(|source| source.ticked().count()).sum()
+    }
+
+    /// Whether the destination is one file.
+    pub fn writes_one_file(&self) -> bool {
+        !self.form.options.is_dataset() && (self.form.options.shape.merge || self.ticked_layers() <= 1)
+    }
+
+    /// A destination beside the first source that is none of the sources.
+    pub(super) fn usual_destination(&self) -> Option<PathBuf> {
+        let (taken, first) = (self.taken_sources(), self.sources.first()?);
+        let name = match taken.as_slice() {
+            [(_, source)] if source.layers.len() > 1 && self.ticked_layers() == 1 => {
+                file_names(&[source.ticked().next()?.entry.name.clone()]).remove(0)
+            }
+            [_, _, ..] => if self.form.options.shape.merge { "merged" } else { "parquet" }.into(),
+            _ => taken.first().map_or(first, |(_, source)| source).stem(),
+        };
+        let beside = first.path.ancestors().skip(1).find(|folder| folder.is_dir())?;
+        let folder = if beside.starts_with(&self.places.cache) { &self.places.documents } else { beside };
+        let path = |ending: &str| {
+            folder.join(format!("{name}{ending}{}", if self.writes_one_file() { ".parquet" } else { "" }))
+        };
+        let is_free = |path: &PathBuf| {
+            !self.sources.iter().any(|source| source.path.starts_with(path))
+                && (self.writes_one_file() || !path.is_file())
+        };
+        [path(""), path(if self.writes_one_file() { "_rewritten" } else { "_parquet" })].into_iter().find(is_free)
+    }
+
+    fn options_for(&self, source: &Source) -> Options {
+        let mut options = self.form.options.clone();
+        options.adopt(&source.options, &[Scope::Source]);
+        options.read.layers = source.chosen_layers();
+        options
+    }
+
+    /// All sources as one job, which needs their own options to agree.
+    pub fn one_job(&self) -> Result<Job, String> {
+        let taken = self.taken_sources();
+        let (_, first) = taken.first().ok_or("No layer is ticked")?;
+        let own = |source: &Source| source.options.to_table(&[Scope::Source]);
+        if let Some((_, other)) = taken.iter().find(|(_, source)| own(source) != own(first)) {
+            return Err(format!(
+                "{} and {} are read with different options, so they cannot be one job",
+                first.name(),
+                other.name()
+            ));
+        }
+        let mut options = self.options_for(first);
+        if taken.iter().any(|(_, source)| !source.chosen_layers().is_empty()) {
+            options.read.layers =
+                taken.iter().flat_map(|(_, source)| source.ticked()).map(|layer| layer.entry.name.clone()).collect();
+        }
+        Ok(Job {
+            sources: taken.iter().map(|(_, source)| source.path.clone()).collect(),
+            output: self.destination.path(),
+            options,
+        })
+    }
+
+    /// The jobs that Convert would queue, or why there are none. Layers that did not open are left out of the drafts.
+    pub fn drafts(&self) -> Result<Vec<Draft>, String> {
+        let (taken, destination) = (self.taken_sources(), self.destination.path());
+        let layers_of = |(at, source): &(usize, &Source)| {
+            let ticked = source.layers.iter().enumerate().filter(|(_, state)| state.ticked);
+            ticked
+                .filter_map(|(index, state)| {
+                    Some(DraftLayer {
+                        place: (*at, index),
+                        layer: state.layer.clone().ok()?,
+                        sample: state.sample.clone(),
+                    })
+                })
+                .collect::<Vec<_>>()
+        };
+        let alone = |source: &Source| {
+            Some(source.ticked().collect::<Vec<_>>())
+                .filter(|ticked| ticked.len() == 1)
+                .map(|ticked| ticked[0].entry.name.clone())
+        };
+        let labels: Vec<String> = taken
+            .iter()
+            .map(|(_, source)| alone(source).filter(|_| source.layers.len() > 1).unwrap_or_else(|| source.stem()))
+            .collect();
+        if taken.len() <= 1
+            || self.form.options.shape.merge
+            || names_a_file(&destination) && !self.form.options.is_dataset()
+        {
+            let job = self.one_job()?;
+            let label = if taken.len() > 1 { format!("{} sources", taken.len()) } else { labels[0].clone() };
+            return Ok(vec![Draft { label, job, layers: taken.iter().flat_map(layers_of).collect() }]);
+        }
+        let appends = self.form.options.existing.mode.joins_dataset();
+        let draft = |((taken, label), name): ((&(usize, &Source), &String), String)| {
+            let (source, mut options) = (taken.1, self.options_for(taken.1));
+            let suffix = if alone(source).is_some() && !options.is_dataset() { ".parquet" } else { "" };
+            // Sources that join one dataset are separate appends, and each needs an id of its own.
+            options.existing.batch_id.iter_mut().for_each(|id| *id = format!("{id}/{name}"));
+            let output = if appends { destination.clone() } else { destination.join(name + suffix) };
+            Draft {
+                label: label.clone(),
+                job: Job { sources: vec![source.path.clone()], output, options },
+                layers: layers_of(taken),
+            }
+        };
+        match self.form.options.existing.mode {
+            geoparquet_writer::job::WriteMode::OverwritePartitions => {
+                Err("To replace partitions from several sources, merge them".into())
+            }
+            _ => Ok(taken.iter().zip(&labels).zip(file_names(&labels)).map(draft).collect()),
+        }
+    }
+}

@@ -1,0 +1,464 @@
+//! Everything that the window knows and decides. Nothing here draws or knows egui, so it is tested without a window.
+
+pub mod background;
+pub mod commands;
+pub mod converting;
+pub mod form;
+pub mod jobs;
+pub mod picker;
+pub mod presets;
+pub mod preview;
+pub mod problems;
+pub mod queue;
+pub mod remembered;
+pub mod snippets;
+pub mod sources;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use geoparquet_writer::geometry::KnownCrs;
+use geoparquet_writer::job::{Scope, WriteMode};
+use geoparquet_writer::plan::CodecTrial;
+use geoparquet_writer::{Job, Monitor, Options, Result};
+
+use self::background::{Background, Wake, poll};
+use self::converting::Checked;
+use self::form::Form;
+use self::jobs::Destination;
+use self::picker::{Answer, Pick};
+use self::presets::PresetList;
+use self::preview::{Focus, Preview};
+use self::queue::Queue;
+use self::remembered::Remembered;
+use self::sources::{LayerState, Source};
+
+/// Typing must pause this long before the preview follows it.
+const TYPING_PAUSE: Duration = Duration::from_millis(300);
+const MESSAGE_LASTS: Duration = Duration::from_secs(3);
+/// Besides the selected layer, only so many are sampled for the estimate, two at a time.
+const SAMPLED_LAYERS: usize = 16;
+
+/// The folders and services around the window, which tests replace.
+#[derive(Clone)]
+pub struct Places {
+    pub config: PathBuf,
+    pub cache: PathBuf,
+    /// Where the sample's output goes.
+    pub documents: PathBuf,
+    pub has_dialogs: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Map,
+    Table,
+    Columns,
+    Output,
+    Result,
+    /// The facts and validation of a source that is GeoParquet.
+    File,
+}
+
+impl Tab {
+    pub fn title(self) -> &'static str {
+        ["Map", "Table", "Columns", "Output", "Result", "GeoParquet"][self as usize]
+    }
+}
+
+pub enum Dialog {
+    Overwrite(Checked),
+    Quit,
+    SavePreset {
+        name: String,
+        with_source: bool,
+        error: Option<String>,
+    },
+    Presets(PresetEdit),
+    Path {
+        pick: Pick,
+        text: String,
+        no_dialog: bool,
+    },
+    /// A search for the value of this setting.
+    Crs(&'static str),
+    About {
+        versions: String,
+        notices: Vec<String>,
+    },
+    Message {
+        title: String,
+        text: String,
+    },
+}
+
+#[derive(Default)]
+pub struct PresetEdit {
+    /// A preset's name, and its new one as typed so far.
+    pub renaming: Option<(String, String)>,
+    /// The preset whose deletion waits for a second click.
+    pub deleting: Option<String>,
+    pub error: Option<String>,
+}
+
+/// What only the toolkit can do.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Copy(String),
+    Reveal(PathBuf),
+    Close,
+}
+
+#[derive(Default)]
+pub struct CrsSearch {
+    pub query: String,
+    pub found: Vec<KnownCrs>,
+    searching: Option<Background<Vec<KnownCrs>>>,
+}
+
+pub struct State {
+    pub sources: Vec<Source>,
+    /// The indices of a source and of one of its layers.
+    pub selected: Option<(usize, usize)>,
+    pub form: Form,
+    pub destination: Destination,
+    pub preview: Preview,
+    pub codecs: Vec<CodecTrial>,
+    pub crs_search: CrsSearch,
+    pub queue: Queue,
+    pub presets: PresetList,
+    pub remembered: Remembered,
+    pub tab: Tab,
+    pub dialog: Option<Dialog>,
+    pub message: Option<(String, Instant)>,
+    pub effects: Vec<Effect>,
+    pub quitting: bool,
+    pub wake: Wake,
+    places: Places,
+    /// When the sources and the preview should next follow the form.
+    due: Option<Instant>,
+    previewing: Option<Background<Preview>>,
+    /// Whether the preview's error is that of the form as it is now.
+    planned: bool,
+    no_drafts: Option<String>,
+    comparing: Option<Background<Vec<CodecTrial>>>,
+    picking: Option<Background<Answer>>,
+    wants_convert: bool,
+    checking: Option<Background<Checked>>,
+    installing: Option<Background<()>>,
+    dismissed: Vec<(PathBuf, String)>,
+}
+
+impl State {
+    pub fn new(places: Places, wake: Wake) -> Self {
+        let (remembered, options) = Remembered::load(&places.config);
+        let dialog = remembered.unreadable.as_ref().map(|error| Dialog::Message {
+            title: "The settings cannot be read".into(),
+            text: problems::worded(error),
+        });
+        Self {
+            sources: Vec::new(),
+            selected: None,
+            form: Form::new(options),
+            destination: Destination::default(),
+            preview: Preview::default(),
+            codecs: Vec::new(),
+            crs_search: CrsSearch::default(),
+            queue: Queue::default(),
+            presets: PresetList::new(&places.config),
+            remembered,
+            tab: Tab::Map,
+            dialog,
+            message: None,
+            effects: Vec::new(),
+            quitting: false,
+            installing: Some(Background::start(&wake, |_| geoparquet_writer::geometry::check_install())),
+            wake,
+            places,
+            due: None,
+            previewing: None,
+            planned: false,
+            no_drafts: None,
+            comparing: None,
+            picking: None,
+            wants_convert: false,
+            checking: None,
+            dismissed: Vec::new(),
+        }
+    }
+
+    pub fn selected_source(&self) -> Option<&Source> {
+        self.sources.get(self.selected?.0)
+    }
+
+    pub fn selected_layer(&self) -> Option<&LayerState> {
+        self.selected_source()?.layers.get(self.selected?.1)
+    }
+
+    /// The preview of the selected layer.
+    pub fn focus(&self) -> Option<&Focus> {
+        self.preview.focus.as_deref().filter(|focus| {
+            Some(focus.place) == self.selected
+                && self.selected_layer().is_some_and(|state| state.layer.is_ok() && state.ticked)
+        })
+    }
+
+    /// The selected layer's columns, by the source's names.
+    pub fn source_columns(&self) -> Vec<String> {
+        match self.selected_layer().map(|state| &state.layer) {
+            Some(Ok(layer)) => layer.column_names().into_iter().map(String::from).collect(),
+            Some(Err(geoparquet_writer::Error::NoCoordinates { columns, .. })) => columns.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn tabs(&self) -> Vec<Tab> {
+        let is_parquet = self.selected_source().is_some_and(|source| source.parquet.is_some());
+        let of_source =
+            [Tab::Map, Tab::Table, Tab::Columns, Tab::Output].into_iter().filter(|_| !self.sources.is_empty());
+        of_source
+            .chain((!self.sources.is_empty() || !self.queue.entries.is_empty()).then_some(Tab::Result))
+            .chain(is_parquet.then_some(Tab::File))
+            .collect()
+    }
+
+    /// Opens sources, or a job file.
+    pub fn open_paths(&mut self, paths: Vec<PathBuf>) {
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| std::path::absolute(&path).unwrap_or(path)).collect();
+        if let Some(job) = paths.iter().find(|path| path.extension().is_some_and(|suffix| suffix == "toml")) {
+            return self.open_job(job);
+        }
+        self.remove_sources(|_, source| source.queued);
+        // Dropping all of a Shapefile's files at once means the one Shapefile.
+        let is_part = |path: &PathBuf| geoparquet_writer::source::is_part_of_another(path, &paths);
+        for path in paths.iter().filter(|path| !is_part(path)) {
+            if !self.sources.iter().any(|source| source.path == *path) {
+                self.remembered.opened(path);
+                let mut options = Options::default();
+                options.adopt(&self.form.options, &[Scope::Source]);
+                self.sources.push(Source::new(path.clone(), options, Vec::new()));
+            }
+            self.select(self.sources.iter().position(|source| source.path == *path).unwrap_or(0), 0);
+        }
+        self.tab = Tab::Map;
+    }
+
+    /// Fills the form from a job. Consent to overwrite is never carried over.
+    pub fn load_job(&mut self, job: Job) {
+        self.remove_sources(|_, _| true);
+        let mut own = Options::default();
+        own.adopt(&job.options, &[Scope::Source]);
+        self.sources = job
+            .sources
+            .into_iter()
+            .map(|path| Source::new(path, own.clone(), job.options.read.layers.clone()))
+            .collect();
+        self.form = Form::new(job.options);
+        self.form.options.adopt(&Options::default(), &[Scope::Source, Scope::Consent]);
+        self.form.options.read.layers.clear();
+        self.destination.choose(&job.output);
+        self.tab = Tab::Map;
+        self.select(0, 0);
+    }
+
+    pub fn remove_sources(&mut self, remove: impl Fn(usize, &Source) -> bool) {
+        let (before, mut index) = (self.sources.len(), 0..);
+        self.sources.retain(|source| !remove(index.next().unwrap_or(0), source));
+        if self.sources.len() == before {
+            return;
+        }
+        (self.selected, self.preview) = ((!self.sources.is_empty()).then_some((0, 0)), Preview::default());
+        self.form.forget_drafts();
+        if self.sources.is_empty() && self.form.options.existing.mode != WriteMode::Append {
+            self.form.forget_columns();
+            self.destination = Destination::default();
+        }
+        self.form.options.existing.batch_id = None;
+        self.touch();
+    }
+
+    pub fn select(&mut self, source: usize, layer: usize) {
+        if self.selected.replace((source, layer)).map(|(before, _)| before) != Some(source) {
+            self.form.forget_drafts();
+        }
+        if self.tab == Tab::Result || !self.tabs().contains(&self.tab) {
+            self.tab = Tab::Map;
+        }
+        self.touch();
+    }
+
+    /// Ticks a layer, and with it any of the same name, since a job chooses layers by name.
+    pub fn tick(&mut self, source: usize, layer: Option<usize>, ticked: bool) {
+        let name = layer.map(|layer| self.sources[source].layers[layer].entry.name.clone());
+        self.sources[source]
+            .layers
+            .iter_mut()
+            .filter(|state| name.as_ref().is_none_or(|name| state.entry.name == *name))
+            .for_each(|state| state.ticked = ticked);
+        self.touch();
+    }
+
+    pub fn type_destination(&mut self, text: String) {
+        self.destination = Destination { text, chosen: true };
+        self.touch_soon();
+    }
+
+    pub fn search_crs(&mut self, query: String) {
+        let wanted = query.clone();
+        let searching = (!query.trim().is_empty())
+            .then(|| Background::start(&self.wake, move |_| Ok(KnownCrs::search(&wanted, 40))));
+        self.crs_search = CrsSearch {
+            query,
+            found: if searching.is_some() { std::mem::take(&mut self.crs_search.found) } else { Vec::new() },
+            searching,
+        };
+    }
+
+    pub fn compare_codecs(&mut self) {
+        let Some(estimate) = self.focus().map(|focus| focus.estimate.clone()) else { return };
+        self.comparing = Some(Background::in_steps(&self.wake, Monitor::default(), move |monitor, show| {
+            preview::compare_codecs(&estimate, monitor, show)
+        }));
+    }
+
+    pub fn is_comparing(&self) -> bool {
+        self.comparing.is_some()
+    }
+
+    pub fn say(&mut self, text: String) {
+        self.message = Some((text, Instant::now()));
+    }
+
+    /// Shows a failure in a dialog.
+    fn report<T>(&mut self, title: &str, outcome: Result<T>) -> Option<T> {
+        outcome
+            .map_err(|error| {
+                self.dialog = Some(Dialog::Message { title: title.into(), text: problems::worded(&error) })
+            })
+            .ok()
+    }
+
+    pub fn remember(&mut self) {
+        self.remembered.save(&self.places.config, &self.form.options);
+    }
+
+    fn touch(&mut self) {
+        (self.due, self.planned) = (Some(Instant::now()), false);
+    }
+
+    fn touch_soon(&mut self) {
+        (self.due, self.planned) = (Some(Instant::now() + TYPING_PAUSE), false);
+    }
+
+    fn is_planned(&self) -> bool {
+        self.planned && self.due.is_none()
+    }
+
+    /// Whether nothing is under way but, perhaps, the queue.
+    pub fn is_settled(&self) -> bool {
+        let waiting = self.due.is_some()
+            || self.wants_convert
+            || self.previewing.is_some()
+            || self.checking.is_some()
+            || self.comparing.is_some();
+        !(waiting
+            || self.crs_search.searching.is_some()
+            || self.installing.is_some()
+            || self.queue.is_checking()
+            || self.sources.iter().any(Source::is_busy))
+    }
+
+    /// Takes in what the threads have done and starts what is due. Says how soon to be called again unasked.
+    pub fn poll(&mut self) -> Option<Duration> {
+        self.poll_picker();
+        self.poll_queue();
+        if let Some(checked) = poll(&mut self.installing) {
+            self.report("The installation is broken", checked);
+        }
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            let was_parquet = source.parquet.is_some();
+            if source.poll(&self.wake) {
+                self.due = self.due.or(Some(Instant::now()));
+                if !was_parquet
+                    && source.parquet.is_some()
+                    && self.tab == Tab::Map
+                    && self.selected.is_some_and(|(selected, _)| selected == index)
+                {
+                    self.tab = Tab::File;
+                }
+            }
+        }
+        if self.due.take_if(|due| *due <= Instant::now()).is_some() {
+            self.refresh();
+        }
+        if let Some(Ok(preview)) = poll(&mut self.previewing) {
+            // The old picture stays until the new one is drawn, so that nothing flickers.
+            let focus = preview.focus.clone().or(self
+                .preview
+                .focus
+                .take()
+                .filter(|_| !preview.settled || self.sources.iter().any(Source::is_busy)));
+            (self.preview, self.planned) = (Preview { focus, ..preview }, true);
+        }
+        self.codecs =
+            poll(&mut self.comparing).and_then(Result::ok).unwrap_or_else(|| std::mem::take(&mut self.codecs));
+        self.crs_search.found = poll(&mut self.crs_search.searching)
+            .and_then(Result::ok)
+            .unwrap_or_else(|| std::mem::take(&mut self.crs_search.found));
+        self.poll_convert();
+        self.poll_queue();
+        self.message.take_if(|(_, since)| since.elapsed() >= MESSAGE_LASTS);
+        let ticks = self.queue.is_busy().then_some(Duration::from_millis(250));
+        let deadlines = self.due.into_iter().chain(self.message.as_ref().map(|(_, since)| *since + MESSAGE_LASTS));
+        deadlines.map(|at| at.saturating_duration_since(Instant::now())).chain(ticks).min()
+    }
+
+    /// Brings the sources, the destination and the preview in line with the form.
+    fn refresh(&mut self) {
+        self.sources.iter_mut().for_each(|source| source.refresh(&self.wake));
+        if !self.destination.chosen {
+            self.destination.text = self.usual_destination().map(|path| path.display().to_string()).unwrap_or_default();
+        }
+        if self.wants_convert || self.checking.is_some() {
+            return;
+        }
+        self.start_sampling();
+        let drafts = self
+            .drafts()
+            .inspect(|_| self.no_drafts = None)
+            .map_err(|reason| self.no_drafts = Some(reason))
+            .unwrap_or_default();
+        let (selected, shown) = (self.selected, self.preview.focus.as_ref().map(|focus| focus.place));
+        if shown != selected {
+            (self.codecs, self.comparing) = (Vec::new(), None);
+        }
+        self.previewing = Some(Background::in_steps(&self.wake, Monitor::default(), move |monitor, show| {
+            Preview::make(drafts, selected, monitor, show)
+        }));
+    }
+
+    fn start_sampling(&mut self) {
+        let selected = self.selected;
+        let mut layers: Vec<_> = self
+            .sources
+            .iter_mut()
+            .enumerate()
+            .flat_map(|(at, source)| {
+                source.layers.iter_mut().enumerate().map(move |(index, state)| (Some((at, index)) != selected, state))
+            })
+            .collect();
+        layers.retain(|(other, state)| !other || state.ticked);
+        layers.sort_by_key(|(other, _)| *other);
+        let mut running = layers.iter().filter(|(_, state)| state.is_sampling()).count();
+        // A merged output's estimate needs all its layers.
+        for (other, state) in
+            layers.into_iter().take(if self.form.options.shape.merge { 4 * SAMPLED_LAYERS } else { SAMPLED_LAYERS })
+        {
+            if (!other || running < 2) && !state.is_sampling() {
+                state.start_sampling(&self.wake);
+                running += usize::from(state.is_sampling());
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! What stands in the way of converting, and the problems to show with their cures.
+
+use geoparquet_writer::Error;
+use geoparquet_writer::run::{Problem, Remedy};
+
+use super::State;
+use super::form::sentence;
+
+/// Why Convert is disabled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blocker {
+    pub reason: String,
+    /// Whether it is only that the output is already there.
+    pub exists: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    pub text: String,
+    /// Whether the job would fail, and not only say something.
+    pub stops_job: bool,
+    pub cure: Cure,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cure {
+    None,
+    RemoveSource,
+    Coordinates,
+    /// With the bytes to try encodings on.
+    Encoding(Vec<u8>),
+    Remedy(Remedy),
+}
+
+impl Trouble {
+    fn of(error: &Error, otherwise: Cure) -> Self {
+        let cure = match error {
+            Error::NoCoordinates { .. } => Cure::Coordinates,
+            _ => undecodable(error).map(Cure::Encoding).or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise),
+        };
+        let text = match &cure {
+            Cure::Coordinates => "No columns look like coordinates. Which ones are they?".into(),
+            _ => worded(error),
+        };
+        Self { text, stops_job: true, cure }
+    }
+}
+
+fn undecodable(error: &Error) -> Option<Vec<u8>> {
+    let Error::BadRow { row, .. } = error else { return None };
+    if let Problem::Undecodable { bytes, .. } = &row.problem { Some(bytes.clone()) } else { None }
+}
+
+/// An error as a sentence, with a setting under its label.
+pub fn worded(error: &Error) -> String {
+    let text = match error {
+        Error::InvalidOption { option, value, reason } => {
+            format!("{}: '{value}' is not valid: {reason}", super::form::setting(option).label)
+        }
+        other => other.to_string(),
+    };
+    sentence(text.trim_end_matches('.')) + "."
+}
+
+impl State {
+    /// A source that is still opening is no blocker: Convert waits for it.
+    pub fn blocker(&self) -> Option<Blocker> {
+        let unreadable = || {
+            let broken = |source: &&super::sources::Source| {
+                !source.is_opening() && (source.error.is_some() || source.ticked().any(|state| state.layer.is_err()))
+            };
+            self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
+        };
+        let opening = self.sources.iter().any(super::sources::Source::is_opening);
+        let reason = if self.sources.is_empty() {
+            "Open a source to begin".into()
+        } else if let Some((label, problem)) = self.form.first_problem() {
+            format!("{label}: {problem}")
+        } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
+            reason
+        } else {
+            return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
+                // The overwrite question names these files, and agreeing to it counts as force.
+                Error::ForeignFiles { .. } => None,
+                Error::Exists(path) => Some(Blocker {
+                    reason: format!("{} is already there", super::sources::file_name(path)),
+                    exists: true,
+                }),
+                error => Some(Blocker { reason: worded(error), exists: false }),
+            };
+        };
+        Some(Blocker { reason, exists: false })
+    }
+
+    /// The problems of the selected source and layer, worst first.
+    pub fn troubles(&self) -> Vec<Trouble> {
+        let Some(source) = self.selected_source() else { return Vec::new() };
+        let state = self.selected_layer();
+        let mut found = Vec::from_iter(source.error.iter().map(|error| Trouble::of(error, Cure::RemoveSource)));
+        found.extend(
+            state.and_then(|state| state.layer.as_ref().err()).map(|error| Trouble::of(error, Cure::RemoveSource)),
+        );
+        let estimate = self.focus().map(|focus| &focus.estimate);
+        let bad =
+            estimate.and_then(|estimate| estimate.first_bad.clone()).filter(|_| !source.options.read.skip_bad_rows);
+        found.extend(bad.map(|(origin, row)| Trouble::of(&Error::BadRow { origin, row: row.into() }, Cure::None)));
+        let planned = self
+            .preview
+            .error
+            .as_ref()
+            .filter(|error| found.is_empty() && !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
+        found.extend(planned.map(|error| Trouble::of(error, Cure::None)));
+        if let Some(bytes) = source
+            .undecodable
+            .clone()
+            .filter(|_| !found.iter().any(|trouble| matches!(trouble.cure, Cure::Encoding(_))))
+        {
+            found.push(Trouble {
+                text: "Check in the table that the text reads correctly.".into(),
+                stops_job: false,
+                cure: Cure::Encoding(bytes),
+            });
+        }
+        let asks = |remedy: &Remedy| {
+            matches!(remedy, Remedy::SetSourceCrs | Remedy::SetDateFormat(_) | Remedy::SetDecimalSeparator)
+        };
+        let notes = estimate.into_iter().flat_map(|estimate| estimate.notes.iter());
+        found.extend(notes.filter_map(|note| {
+            Some(Trouble {
+                cure: Cure::Remedy(note.remedy().filter(asks)?),
+                text: format!("{note}."),
+                stops_job: false,
+            })
+        }));
+        found.retain(|trouble| {
+            trouble.stops_job || !self.dismissed.contains(&(source.path.clone(), trouble.text.clone()))
+        });
+        // The list of sources already says where the file is.
+        let folder = source
+            .path
+            .parent()
+            .map(|folder| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR))
+            .filter(|folder| folder.len() > 1);
+        found
+            .iter_mut()
+            .zip(folder.iter().cycle())
+            .for_each(|(trouble, folder)| trouble.text = trouble.text.replace(folder, ""));
+        found
+    }
+
+    /// Stops showing a problem that does not stop the job.
+    pub fn dismiss(&mut self, trouble: &Trouble) {
+        let Some((source, _)) = self.selected else { return };
+        match trouble.cure {
+            Cure::Encoding(_) => self.sources[source].undecodable = None,
+            _ => self.dismissed.push((self.sources[source].path.clone(), trouble.text.clone())),
+        }
+    }
+
+    /// Reads the selected source in an encoding, and keeps the choice open.
+    pub fn try_encoding(&mut self, name: &str, bytes: &[u8]) {
+        self.selected.into_iter().for_each(|(source, _)| self.sources[source].undecodable = Some(bytes.into()));
+        self.set("encoding", &[name]);
+        self.tab = super::Tab::Table;
+    }
+
+    /// The type that reads a column's dates with the day or the month first, by the look of its first value.
+    pub fn date_type(&self, column: &str, day_first: bool) -> String {
+        let example = self
+            .source_columns()
+            .iter()
+            .position(|name| name == column)
+            .and_then(|at| self.selected_layer()?.sample.as_ref()?.example(at));
+        date_type(&example.unwrap_or_default(), day_first)
+    }
+}
+
+fn date_type(example: &str, day_first: bool) -> String {
+    let separator = example.chars().find(|c| "./-".contains(*c)).unwrap_or('/');
+    let date = if day_first { ["%d", "%m", "%Y"] } else { ["%m", "%d", "%Y"] }.join(&separator.to_string());
+    let (hour, half) = if example.to_uppercase().ends_with('M') { ("%I", " %p") } else { ("%H", "") };
+    match example.matches(':').count() {
+        0 => format!("date:{date}"),
+        1 => format!("timestamp:{date} {hour}:%M{half}"),
+        _ => format!("timestamp:{date} {hour}:%M:%S%.f{half}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::date_type;
+
+    #[test]
+    fn a_date_s_pattern_follows_its_look() {
+        assert_eq!(date_type("01.02.2024", true), "date:%d.%m.%Y");
+        assert_eq!(date_type("1/2/2024 3:04 PM", false), "timestamp:%m/%d/%Y %I:%M %p");
+    }
+}

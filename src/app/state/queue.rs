@@ -1,0 +1,210 @@
+//! Jobs that wait, run and have run. One runs at a time, on all cores.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use geoparquet_writer::geometry::Crs;
+use geoparquet_writer::inspect::Validation;
+use geoparquet_writer::run::{Progress, Stage};
+use geoparquet_writer::{Error, Job, Monitor, Report, Result, compact, compaction_options, convert, validate};
+
+use super::background::{Background, Wake, poll};
+
+#[derive(Clone)]
+pub enum Work {
+    Convert(Box<Job>),
+    Compact(PathBuf),
+}
+
+pub enum Status {
+    Waiting,
+    Running,
+    Done(Box<Report>),
+    Failed(Error),
+}
+
+pub struct Entry {
+    pub label: String,
+    pub work: Work,
+    pub status: Status,
+    /// Of a finished job's output. It is made when the queue is idle.
+    pub check: Option<Result<Check>>,
+}
+
+#[derive(Default)]
+pub struct Check {
+    pub validation: Validation,
+    /// The files that have no geometry, and so nothing to validate.
+    pub plain_files: usize,
+    /// The CRS of the row groups' boxes.
+    pub crs: Option<Crs>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    pub entries: Vec<Entry>,
+    /// The entry that the Result view shows.
+    pub shown: Option<usize>,
+    running: Option<Background<Report>>,
+    /// With when its stage began.
+    progress: Arc<Mutex<Option<(Progress, Instant)>>>,
+    checking: Option<Background<(usize, Result<Check>)>>,
+}
+
+/// How the running job is doing.
+#[derive(Default)]
+pub struct Pace {
+    pub progress: Progress,
+    pub rows_per_second: Option<f64>,
+    pub seconds_left: Option<f64>,
+}
+
+impl Work {
+    pub fn output(&self) -> &PathBuf {
+        match self {
+            Self::Convert(job) => &job.output,
+            Self::Compact(dataset) => dataset,
+        }
+    }
+
+    fn run(&self, monitor: &Monitor) -> Result<Report> {
+        match self {
+            Self::Convert(job) => convert(job, monitor),
+            Self::Compact(dataset) => compact(dataset, &compaction_options(dataset)?, monitor),
+        }
+    }
+}
+
+impl Queue {
+    pub fn push(&mut self, label: String, work: Work) {
+        if !self.is_busy() {
+            self.shown = Some(self.entries.len());
+        }
+        self.entries.push(Entry { label, work, status: Status::Waiting, check: None });
+    }
+
+    pub fn unfinished(&self) -> usize {
+        self.entries.iter().filter(|entry| matches!(entry.status, Status::Waiting | Status::Running)).count()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.unfinished() > 0
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.checking.is_some()
+    }
+
+    pub fn running(&self) -> Option<usize> {
+        self.entries.iter().position(|entry| matches!(entry.status, Status::Running))
+    }
+
+    pub fn cancel(&mut self, index: usize) {
+        match self.entries[index].status {
+            Status::Waiting => self.entries[index].status = Status::Failed(Error::Cancelled),
+            Status::Running => self.running.iter().for_each(Background::cancel),
+            _ => {}
+        }
+    }
+
+    pub fn cancel_all(&mut self) {
+        (0..self.entries.len()).for_each(|index| self.cancel(index));
+    }
+
+    pub fn clear_finished(&mut self) {
+        self.entries.retain(|entry| matches!(entry.status, Status::Waiting | Status::Running));
+        (self.shown, self.checking) = (self.running(), None);
+    }
+
+    pub fn pace(&self) -> Pace {
+        let Some((progress, since)) = self.progress.lock().ok().and_then(|progress| progress.clone()) else {
+            return Pace::default();
+        };
+        // The first moments of a stage say little about its speed.
+        let seconds = Some(since.elapsed().as_secs_f64()).filter(|seconds| *seconds > 0.3 && progress.rows > 0);
+        let seconds_left = seconds
+            .zip(progress.fraction.filter(|done| *done > 0.01))
+            .map(|(seconds, done)| seconds * (1.0 - done) / done);
+        Pace { rows_per_second: seconds.map(|seconds| progress.rows as f64 / seconds), seconds_left, progress }
+    }
+
+    /// Moves the queue on, and gives the index of a job that has just ended.
+    pub fn poll(&mut self, wake: &Wake) -> Option<usize> {
+        let ended = poll(&mut self.running).zip(self.running()).map(|(outcome, index)| {
+            log::info!(
+                "job '{}' ended: {:?}",
+                self.entries[index].label,
+                outcome.as_ref().map(|report| (report.rows_written, report.seconds))
+            );
+            self.entries[index].status = outcome.map_or_else(Status::Failed, |report| Status::Done(report.into()));
+            index
+        });
+        if let Some(Ok((index, check))) = poll(&mut self.checking) {
+            self.entries[index].check = Some(check);
+        }
+        match self.entries.iter().position(|entry| matches!(entry.status, Status::Waiting)) {
+            Some(next) if self.running.is_none() => self.start(next, ended, wake),
+            None if self.running.is_none() && self.checking.is_none() => self.start_check(wake),
+            _ => {}
+        }
+        ended
+    }
+
+    fn start(&mut self, index: usize, ended: Option<usize>, wake: &Wake) {
+        // The view follows the queue, but stays on a failure.
+        if ended.is_some_and(|ended| self.shown == Some(ended) && matches!(self.entries[ended].status, Status::Done(_)))
+        {
+            self.shown = Some(index);
+        }
+        (self.progress, self.checking) = (Arc::default(), None);
+        let (shared, work) = (self.progress.clone(), self.entries[index].work.clone());
+        let monitor = Monitor::new(move |progress: Progress| {
+            if let Ok(mut last) = shared.lock() {
+                let goes_on = |(before, _): &(Progress, Instant)| {
+                    before.stage == progress.stage && before.rows <= progress.rows && progress.stage != Stage::Opening
+                };
+                let since = last.take().filter(goes_on).map_or_else(Instant::now, |(_, since)| since);
+                *last = Some((progress, since));
+            }
+        });
+        self.entries[index].status = Status::Running;
+        self.running = Some(Background::in_steps(wake, monitor, move |monitor, _| work.run(monitor)));
+    }
+
+    fn start_check(&mut self, wake: &Wake) {
+        let Some((index, Entry { status: Status::Done(report), check: None, .. })) =
+            self.shown.map(|index| (index, &self.entries[index]))
+        else {
+            return;
+        };
+        let files: Vec<PathBuf> = report.files.iter().map(|file| file.path.clone()).collect();
+        self.checking = Some(Background::start(wake, move |monitor| Ok((index, check(&files, monitor)))));
+    }
+}
+
+fn check(files: &[PathBuf], monitor: &Monitor) -> Result<Check> {
+    let mut check = Check::default();
+    for file in files {
+        let found = validate(file, monitor)?;
+        if found.errors.iter().any(|finding| finding.rule == "geo-metadata") && found.row_group_boxes.is_empty() {
+            check.plain_files += 1;
+            continue;
+        }
+        // Boxes are drawn only for the first layer's CRS.
+        if check.validation.files == 0 {
+            check.crs.clone_from(&found.crs);
+        }
+        let all = &mut check.validation;
+        (all.files, all.rows) = (all.files + 1, all.rows + found.rows);
+        all.row_group_boxes.extend(found.row_group_boxes.into_iter().filter(|_| found.crs == check.crs));
+        all.errors.extend(found.errors);
+        let new_advice: Vec<_> = found
+            .advice
+            .into_iter()
+            .filter(|advice| !all.advice.iter().any(|known| known.rule == advice.rule))
+            .collect();
+        all.advice.extend(new_advice);
+    }
+    Ok(check)
+}

@@ -1,0 +1,210 @@
+//! The sources in the window, each with its own reading options and its layers.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use geoparquet_writer::inspect::{ParquetFacts, Validation};
+use geoparquet_writer::job::{Pair, ReadOptions};
+use geoparquet_writer::plan::Sample;
+use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
+use geoparquet_writer::{Error, Monitor, Options, Result};
+
+use super::background::{Background, Wake, poll};
+
+pub struct Source {
+    pub path: PathBuf,
+    /// Only its settings of `Scope::Source` count.
+    pub options: Options,
+    pub layers: Vec<LayerState>,
+    /// Why it has no layers.
+    pub error: Option<Error>,
+    /// Whether it has been sent to the queue, so that the next source takes its place.
+    pub queued: bool,
+    /// Text that could not be decoded, kept while the user tries encodings on it.
+    pub undecodable: Option<Vec<u8>>,
+    /// For a Parquet file or dataset.
+    pub parquet: Option<ParquetState>,
+    /// The layers to tick once they are known. Empty means the usual ones.
+    wanted: Vec<String>,
+    opening: Option<Background<Opened>>,
+    opened_with: Option<OpeningOptions>,
+}
+
+/// The options that a layer's columns and rows depend on.
+type OpeningOptions = (ReadOptions, Vec<String>);
+
+struct Opened {
+    layers: Vec<(LayerEntry, Result<Layer>)>,
+    parquet: Option<ParquetFacts>,
+}
+
+pub struct ParquetState {
+    pub facts: ParquetFacts,
+    pub validation: Option<Result<Validation>>,
+    validating: Option<Background<Validation>>,
+}
+
+pub struct LayerState {
+    pub entry: LayerEntry,
+    pub ticked: bool,
+    pub layer: Result<Arc<Layer>>,
+    pub sample: Option<Arc<Sample>>,
+    sampling: Option<Background<Sample>>,
+}
+
+impl Source {
+    pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
+        let (layers, error, queued, undecodable, parquet, opening, opened_with) = Default::default();
+        Self { path, options, layers, error, queued, undecodable, parquet, wanted, opening, opened_with }
+    }
+
+    pub fn name(&self) -> String {
+        file_name(&self.path)
+    }
+
+    /// Its name without suffixes such as `.gdb.zip`.
+    pub fn stem(&self) -> String {
+        let mut name = PathBuf::from(self.name());
+        while name.extension().is_some_and(|suffix| {
+            geoparquet_writer::source::SUFFIXES.iter().any(|known| suffix.eq_ignore_ascii_case(known))
+        }) {
+            name.set_extension("");
+        }
+        name.to_string_lossy().replace(['*', '?'], "")
+    }
+
+    fn opening_options(&self) -> OpeningOptions {
+        (self.options.read.clone(), self.options.shape.types.iter().map(|Pair { name, .. }| name.clone()).collect())
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.opening.is_some() || self.opened_with.as_ref() != Some(&self.opening_options())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_opening()
+            || self.layers.iter().any(LayerState::is_sampling)
+            || self.parquet.as_ref().is_some_and(|parquet| parquet.validating.is_some())
+    }
+
+    pub fn ticked(&self) -> impl Iterator<Item = &LayerState> {
+        self.layers.iter().filter(|layer| layer.ticked)
+    }
+
+    /// The names for `--layer`: none where the usual layers are ticked.
+    pub fn chosen_layers(&self) -> Vec<String> {
+        let usual = self.layers.iter().all(|layer| layer.ticked == layer.entry.is_taken_by_default());
+        self.ticked().filter(|_| !usual).map(|layer| layer.entry.name.clone()).collect()
+    }
+
+    /// Reads it from the disk again.
+    pub fn reload(&mut self) {
+        self.opened_with = None;
+    }
+
+    /// Opens it, if it is new or its options have changed.
+    pub fn refresh(&mut self, wake: &Wake) {
+        if self.opened_with.replace(self.opening_options()) == self.opened_with {
+            return;
+        }
+        let (path, mut options) = (self.path.clone(), self.options.clone());
+        // Half a pair of coordinate columns is a choice under way, not yet a mistake.
+        if options.read.x.is_none() || options.read.y.is_none() {
+            (options.read.x, options.read.y) = (None, None);
+        }
+        self.opening = Some(Background::start(wake, move |monitor| open(&path, &options, monitor)));
+    }
+
+    /// Takes in what its threads have done, and says whether anything changed.
+    pub fn poll(&mut self, wake: &Wake) -> bool {
+        let changed = self.layers.iter_mut().fold(false, |changed, layer| layer.poll() | changed);
+        if let Some(parquet) = &mut self.parquet {
+            parquet.validation = poll(&mut parquet.validating).or(parquet.validation.take());
+        }
+        match poll(&mut self.opening) {
+            Some(Ok(opened)) => self.take(opened, wake),
+            Some(Err(error)) => (self.layers, self.error) = (Vec::new(), Some(error)),
+            None => return changed,
+        }
+        true
+    }
+
+    fn take(&mut self, opened: Opened, wake: &Wake) {
+        let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
+            let before = self
+                .layers
+                .iter()
+                .find(|known| known.entry.name == entry.name && known.entry.origin == entry.origin)
+                .map(|known| known.ticked);
+            let usual = if self.wanted.is_empty() {
+                entry.is_taken_by_default()
+            } else {
+                self.wanted.iter().any(|name| name.eq_ignore_ascii_case(&entry.name))
+            };
+            LayerState {
+                ticked: before.unwrap_or(usual),
+                entry,
+                layer: layer.map(Arc::new),
+                sample: None,
+                sampling: None,
+            }
+        };
+        (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
+        if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
+            let path = self.path.clone();
+            let validating = |facts| ParquetState {
+                facts,
+                validation: None,
+                validating: Some(Background::start(wake, move |monitor| geoparquet_writer::validate(&path, monitor))),
+            };
+            self.parquet = opened.parquet.map(validating);
+        }
+    }
+}
+
+fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
+    let catalog = Catalog::list(&[path.into()], None, &options.read)?;
+    let layers = catalog.open_all(options, monitor)?;
+    let is_geoparquet = matches!(layers.as_slice(), [Ok(layer)] if layer.format() == "GeoParquet");
+    Ok(Opened {
+        layers: catalog.entries.into_iter().zip(layers).collect(),
+        parquet: is_geoparquet.then(|| ParquetFacts::of(path).ok()).flatten(),
+    })
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
+
+impl LayerState {
+    pub fn is_sampling(&self) -> bool {
+        self.sampling.is_some()
+    }
+
+    /// Starts sampling it, unless that is done or under way.
+    pub fn start_sampling(&mut self, wake: &Wake) {
+        if let (Ok(layer), None, None) = (self.layer.clone(), &self.sample, &self.sampling) {
+            let work = move |monitor: &Monitor, show: &dyn Fn(Sample)| {
+                Sample::take((*layer).clone(), monitor, &mut |early| show(early.clone()))
+            };
+            self.sampling = Some(Background::in_steps(wake, Monitor::default(), work));
+        }
+    }
+
+    fn poll(&mut self) -> bool {
+        match poll(&mut self.sampling) {
+            Some(Ok(sample)) => {
+                (self.layer, self.sample) = (Ok(Arc::new(sample.layer.clone())), Some(Arc::new(sample)))
+            }
+            Some(Err(error)) => self.layer = Err(error),
+            None => return false,
+        }
+        true
+    }
+
+    /// Its rows, and whether that is a count and not an estimate.
+    pub fn rows(&self) -> Option<(u64, bool)> {
+        let sampled = self.sample.as_ref().map(|sample| (sample.total_rows, sample.counted));
+        sampled.or_else(|| Some((self.layer.as_ref().ok()?.rows()?, true)))
+    }
+}

@@ -1,0 +1,207 @@
+//! Problems, each with its cure on the spot.
+
+use eframe::egui::{self, Frame, Margin, Panel, ScrollArea, Ui};
+use geoparquet_writer::run::Remedy;
+use geoparquet_writer::run::units::excerpt;
+use geoparquet_writer::values::Decoder;
+
+use super::fields;
+use crate::look::kit::{self, Tone};
+use crate::look::tokens::{PAD, ROW, SMALL};
+use crate::state::problems::{Cure, Trouble};
+use crate::state::{Dialog, State};
+
+const ENCODINGS: [(&str, &str); 16] = [
+    ("windows-1252", "Western European"),
+    ("shift_jis", "Japanese"),
+    ("gbk", "Chinese, simplified"),
+    ("big5", "Chinese, traditional"),
+    ("euc-kr", "Korean"),
+    ("windows-1251", "Cyrillic"),
+    ("windows-1250", "Central European"),
+    ("windows-1253", "Greek"),
+    ("windows-1254", "Turkish"),
+    ("windows-1255", "Hebrew"),
+    ("windows-1256", "Arabic"),
+    ("windows-1257", "Baltic"),
+    ("windows-874", "Thai"),
+    ("euc-jp", "Japanese, Unix"),
+    ("cp850", "Western, DOS"),
+    ("cp866", "Cyrillic, DOS"),
+];
+
+/// Shows the worst problem. The next appears when it is cured or dismissed.
+pub fn show(ui: &mut Ui, state: &mut State) {
+    let Some(trouble) = state.troubles().into_iter().next() else { return };
+    Panel::top("cure")
+        .frame(Frame::new().inner_margin(Margin::same(PAD - 4)))
+        .show(ui, |ui| banner(ui, state, &trouble));
+}
+
+fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
+    kit::banner(ui, if trouble.stops_job { Tone::Danger } else { Tone::Warning }, &trouble.text, |ui| {
+        match &trouble.cure {
+            Cure::Coordinates => {
+                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
+            }
+            Cure::Encoding(bytes) => encodings(ui, state, bytes),
+            Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, "source-crs", 3.5, false),
+            _ => {}
+        }
+        let actions = actions(state, trouble);
+        if !actions.is_empty() {
+            ui.horizontal_wrapped(|ui| {
+                actions
+                    .into_iter()
+                    .filter(|(label, _)| kit::button(ui, label).clicked())
+                    .for_each(|(_, act)| act(state))
+            });
+        }
+    });
+}
+
+fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
+    ui.allocate_ui(egui::vec2(ui.available_width().min(400.0), 0.0), add);
+}
+
+type Action = (&'static str, Box<dyn FnOnce(&mut State)>);
+
+/// The buttons that cure a problem.
+fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
+    let set = |label, name: &'static str, word: &'static str| -> Action {
+        (label, Box::new(move |state| state.set(name, &[word])))
+    };
+    let mut actions: Vec<Action> = match &trouble.cure {
+        Cure::Coordinates => vec![set("It has no coordinates", "no-geometry", "true")],
+        Cure::RemoveSource if state.selected_source().is_some_and(|source| source.layers.len() > 1) => {
+            vec![(
+                "Leave this layer out",
+                Box::new(|state| {
+                    state.selected.into_iter().for_each(|(source, layer)| state.tick(source, Some(layer), false))
+                }),
+            )]
+        }
+        Cure::RemoveSource => vec![(
+            "Remove it",
+            Box::new(|state| {
+                state.selected.into_iter().for_each(|(selected, _)| state.remove_sources(|index, _| index == selected))
+            }),
+        )],
+        Cure::Remedy(Remedy::SkipBadRows) => vec![set("Skip the rows that cannot be read", "skip-bad-rows", "true")],
+        Cure::Remedy(Remedy::DropMeasures) => {
+            vec![set("Drop the measures", "drop-m", "true"), set("Write GeoParquet 2.0", "geoparquet-version", "2.0")]
+        }
+        Cure::Remedy(Remedy::SetDecimalSeparator) => vec![
+            set("1,234 is over a thousand", "decimal-separator", "point"),
+            set("1,234 is under two", "decimal-separator", "comma"),
+        ],
+        Cure::Remedy(Remedy::AllowSchemaChange) => vec![set("Allow the columns to differ", "schema-change", "full")],
+        Cure::Remedy(Remedy::SetTargetCrs) => vec![
+            set("Reproject all to WGS 84", "to-crs", "EPSG:4326"),
+            ("Choose another CRS…", Box::new(|state| state.dialog = Some(Dialog::Crs("to-crs")))),
+        ],
+        Cure::Remedy(Remedy::ChooseLayers) => vec![
+            ("Save to a folder", Box::new(State::save_to_a_folder)),
+            ("Merge them", Box::new(|state| state.switch("merge", true))),
+        ],
+        Cure::Remedy(Remedy::SetDateFormat(column)) => {
+            let read = |label, day_first| -> Action {
+                let (column, wanted) = (column.clone(), state.date_type(column, day_first));
+                (label, Box::new(move |state| state.set_for_column("type", &column, Some(&wanted))))
+            };
+            vec![read("The day is first", true), read("The month is first", false)]
+        }
+        _ => Vec::new(),
+    };
+    let (kept, label) = (
+        trouble.clone(),
+        match trouble.cure {
+            Cure::Encoding(_) => "It reads correctly",
+            Cure::Remedy(Remedy::SetSourceCrs) => "Leave it as it is",
+            _ => "Keep it as text",
+        },
+    );
+    actions.extend((!trouble.stops_job).then(|| -> Action { (label, Box::new(move |state| state.dismiss(&kept))) }));
+    actions
+}
+
+/// The encodings that can decode the bytes, each with what it makes of them.
+fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
+    let current = state.value("encoding").pop();
+    ui.label("Which of these reads correctly?");
+    ScrollArea::vertical().id_salt("encodings").max_height(ROW * 4.5).min_scrolled_height(ROW * 4.5).show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for (name, script) in ENCODINGS {
+            let Some(text) =
+                Decoder::named(name).ok().and_then(|decoder| Some(excerpt(decoder.decode(bytes)?.as_bytes())))
+            else {
+                continue;
+            };
+            if choice(
+                ui,
+                &format!("{script} ({name})"),
+                &text,
+                &format!("{script} · {name}"),
+                current.as_deref() == Some(name),
+            ) {
+                state.try_encoding(name, bytes);
+            }
+        }
+    });
+}
+
+/// A row to choose, with a detail at its end.
+fn choice(ui: &mut Ui, name: &str, text: &str, detail: &str, selected: bool) -> bool {
+    let row = kit::list_row(ui, name, ROW, selected, |ui| {
+        kit::split_row(
+            ui,
+            ROW,
+            &mut (),
+            |ui, ()| drop(ui.label(kit::muted(ui, detail).size(SMALL))),
+            |ui, ()| drop(kit::line(ui, text)),
+        )
+    });
+    row.clicked()
+}
+
+/// A search of PROJ's database for the setting `name`. Says whether a system was chosen.
+pub fn crs_search(ui: &mut Ui, state: &mut State, name: &str, rows: f32, takes_focus: bool) -> bool {
+    let mut query = state.crs_search.query.clone();
+    let field = kit::text_field(
+        ui,
+        "Search for a CRS",
+        &mut query,
+        "Search by name, place or code, such as British National Grid or 27700",
+        false,
+        false,
+    );
+    if field.changed() {
+        state.search_crs(query);
+    }
+    let entered = super::dialogs::entered(ui, &field);
+    if takes_focus {
+        super::dialogs::focus_first(ui, &field);
+    }
+    let mut chosen = state.crs_search.found.first().filter(|_| entered).map(|crs| crs.code.clone());
+    if !state.crs_search.found.is_empty() {
+        ScrollArea::vertical().id_salt("systems").max_height(ROW * rows).min_scrolled_height(ROW * rows).show(
+            ui,
+            |ui| {
+                ui.spacing_mut().item_spacing.y = 0.0;
+                let clicked = state
+                    .crs_search
+                    .found
+                    .iter()
+                    .filter(|crs| choice(ui, &format!("{} {}", crs.code, crs.name), &crs.name, &crs.code, false))
+                    .last();
+                chosen = clicked.map(|crs| crs.code.clone()).or(chosen.take());
+            },
+        );
+    } else if !state.crs_search.query.trim().is_empty() && state.is_settled() {
+        ui.label(kit::muted(ui, "No CRS has that in its name, area or code."));
+    }
+    let Some(code) = chosen else { return false };
+    state.set(name, &[code]);
+    state.search_crs(String::new());
+    true
+}

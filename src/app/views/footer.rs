@@ -1,0 +1,107 @@
+//! The destination, the estimate, and Convert.
+
+use eframe::egui::{self, Align, Layout, RichText, Ui, vec2};
+use geoparquet_writer::run::units::{counted, size};
+
+use super::menu::shortcut_text;
+use crate::look::tokens::{CONTROL, GAP, palette};
+use crate::look::{icons, kit};
+use crate::state::State;
+use crate::state::commands::Command;
+use crate::state::problems::Blocker;
+
+const HEIGHT: f32 = 54.0;
+/// A smaller saving is not worth a hint.
+const WORTH_A_HINT: f64 = 0.9;
+
+pub fn show(ui: &mut Ui, state: &mut State) {
+    let blocker = state.blocker();
+    // Laid out from the left, so that Tab reaches the destination before Convert.
+    ui.horizontal(|ui| {
+        let buttons = egui::Id::unique("footer buttons");
+        let width = ui.available_width() - ui.data(|data| data.get_temp(buttons)).unwrap_or(220.0) - 3.0 * GAP;
+        ui.allocate_ui_with_layout(vec2(width, HEIGHT), Layout::top_down(Align::Min), |ui| {
+            ui.set_min_size(vec2(width, HEIGHT));
+            (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (6.0, 18.0);
+            destination(ui, state);
+            ui.horizontal(|ui| (ui.add_space(60.0), status(ui, state, blocker.as_ref())));
+        });
+        ui.add_space(2.0 * GAP);
+        let row = ui.allocate_ui_with_layout(vec2(0.0, HEIGHT), Layout::left_to_right(Align::Center), |ui| {
+            if ui
+                .add_enabled_ui(state.can(&Command::CopyCommandLine), |ui| {
+                    kit::icon_button(ui, icons::TERMINAL, "Copy the gpw command")
+                })
+                .inner
+                .clicked()
+            {
+                state.run(Command::CopyCommandLine);
+            }
+            let convert = ui
+                .add_enabled_ui(blocker.is_none(), |ui| {
+                    kit::main_button(ui, "Convert", &shortcut_text(ui, &Command::Convert))
+                })
+                .inner;
+            if convert.on_disabled_hover_text(blocker.as_ref().map_or("", |blocker| &blocker.reason)).clicked() {
+                state.run(Command::Convert);
+            }
+        });
+        ui.data_mut(|data| data.insert_temp(buttons, row.response.rect.width()));
+    });
+}
+
+fn destination(ui: &mut Ui, state: &mut State) {
+    const BROWSE_WIDTH: f32 = 84.0;
+    ui.allocate_ui_with_layout(vec2(ui.available_width(), CONTROL), Layout::left_to_right(Align::Center), |ui| {
+        ui.spacing_mut().interact_size.y = CONTROL;
+        let (rect, _) = ui.allocate_exact_size(vec2(52.0, CONTROL), egui::Sense::hover());
+        ui.painter().text(
+            rect.left_center(),
+            egui::Align2::LEFT_CENTER,
+            "Save to",
+            crate::look::tokens::strong_font(crate::look::tokens::BODY),
+            palette(ui).text,
+        );
+        let mut text = state.destination.text.clone();
+        let field = ui.allocate_ui(vec2(ui.available_width() - BROWSE_WIDTH - GAP, CONTROL), |ui| {
+            kit::text_field(ui, "Save to", &mut text, "A .parquet file, or a folder", false, false)
+        });
+        if field.inner.changed() {
+            state.type_destination(text);
+        }
+        if kit::button(ui, "Browse…").clicked() {
+            state.run(Command::ChooseDestination);
+        }
+    });
+}
+
+fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
+    match (blocker, state.preview.totals()) {
+        (Some(Blocker { reason, exists: true }), _) => {
+            ui.label(kit::muted(ui, format!("{reason}. Choose another name, or")));
+            if kit::link(ui, "overwrite it").clicked() {
+                state.switch("overwrite", true);
+            }
+        }
+        (Some(blocker), _) => drop(kit::line(
+            ui,
+            RichText::new(&blocker.reason).color(if state.sources.is_empty() {
+                palette(ui).muted
+            } else {
+                palette(ui).danger
+            }),
+        )),
+        (None, Some((bytes, files))) => {
+            ui.label(kit::muted(ui, format!("About {} in {}", size(bytes), counted(files, "file"))));
+            let saving = state
+                .preview
+                .zstd_share
+                .filter(|share| *share < WORTH_A_HINT)
+                .map(|share| size((bytes as f64 * (1.0 - share)) as u64));
+            if saving.is_some_and(|saving| kit::link(ui, &format!("Use ZSTD to save about {saving}")).clicked()) {
+                state.set("compression", &["zstd"]);
+            }
+        }
+        (None, None) => drop(ui.label(kit::muted(ui, if state.is_settled() { "" } else { "Estimating the size…" }))),
+    }
+}

@@ -1,0 +1,312 @@
+//! The map. While a new picture is drawn off the UI thread, the last one is moved and stretched to fit.
+
+use std::sync::Arc;
+
+use eframe::egui::accesskit::Role;
+use eframe::egui::{
+    self, Align2, Color32, ColorImage, Frame, Key, Margin, Panel, Rect, Response, Sense, Stroke, StrokeKind,
+    TextureHandle, TextureOptions, Ui, UiBuilder, Vec2, WidgetInfo, pos2, vec2,
+};
+use geoparquet_writer::geometry::{self, Crs};
+use geoparquet_writer::run::units::{counted, grouped};
+
+use crate::look::tokens::{PAD, RADIUS, SMALL, palette};
+use crate::look::{icons, kit};
+use crate::map::{Camera, Picture, Scene, render};
+use crate::state::State;
+use crate::state::background::{Background, Wake, poll};
+
+const WORLD: [f64; 4] = [-180.0, -90.0, 180.0, 90.0];
+const INSET: Vec2 = vec2(144.0, 72.0);
+const WHOLE_TEXTURE: Rect = Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0));
+
+/// A picture that follows what is asked of it, one drawing at a time.
+#[derive(Default)]
+struct Canvas {
+    shown: Option<Drawn<TextureHandle>>,
+    drawing: Option<Background<Drawn<ColorImage>>>,
+}
+
+/// An image, and what it was drawn from.
+type Drawn<T> = (T, Picture, Vec<Arc<Scene>>);
+/// Column names and values.
+type Values = Vec<(String, Option<String>)>;
+
+impl Canvas {
+    fn paint(
+        &mut self,
+        ui: &Ui,
+        rect: Rect,
+        scenes: &[Arc<Scene>],
+        camera: Camera,
+        highlighted: Option<usize>,
+        wake: &Wake,
+    ) {
+        if let Some(Ok((image, picture, scenes))) = poll(&mut self.drawing) {
+            self.shown = Some((ui.ctx().load_texture("map", image, TextureOptions::LINEAR), picture, scenes));
+        }
+        let (pixels_per_point, colours) = (ui.pixels_per_point(), palette(ui).map);
+        let picture = Picture {
+            camera,
+            pixels: [rect.width(), rect.height()].map(|side| (side * pixels_per_point).round().max(1.0) as u32),
+            pixels_per_point,
+            colours,
+            highlighted,
+        };
+        let same_scenes = |shown: &[Arc<Scene>]| {
+            shown.len() == scenes.len() && shown.iter().zip(scenes).all(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        if self.drawing.is_none()
+            && !self.shown.as_ref().is_some_and(|(_, shown, of)| *shown == picture && same_scenes(of))
+        {
+            let scenes = scenes.to_vec();
+            self.drawing = Some(Background::start(wake, move |monitor| {
+                let on_world = scenes.first().is_none_or(|scene| scene.in_degrees);
+                let rgba = render(&scenes.iter().map(Arc::as_ref).collect::<Vec<_>>(), on_world, picture, &|| {
+                    monitor.is_cancelled()
+                })
+                .ok_or(geoparquet_writer::Error::Cancelled)?;
+                Ok((
+                    ColorImage::from_rgba_premultiplied(picture.pixels.map(|pixels| pixels as usize), &rgba),
+                    picture,
+                    scenes,
+                ))
+            }));
+        }
+        let ([red, green, blue], painter) = (colours.land, ui.painter_at(rect));
+        painter.rect_filled(rect, 0, Color32::from_rgb(red, green, blue));
+        if let Some((texture, old, _)) = &self.shown {
+            let view = old.camera.view(old.pixels.map(|pixels| f64::from(pixels) / f64::from(old.pixels_per_point)));
+            painter.image(
+                texture.id(),
+                Rect::from_two_pos(
+                    on_screen(rect, &camera, [view.xmin, view.ymax]),
+                    on_screen(rect, &camera, [view.xmax, view.ymin]),
+                ),
+                WHOLE_TEXTURE,
+                Color32::WHITE,
+            );
+        }
+    }
+}
+
+fn on_screen(rect: Rect, camera: &Camera, place: [f64; 2]) -> egui::Pos2 {
+    rect.center() + Vec2::from(camera.offset(place).map(|points| points.clamp(-1e6, 1e6) as f32))
+}
+
+fn doubles(vector: Vec2) -> [f64; 2] {
+    [vector.x.into(), vector.y.into()]
+}
+
+#[derive(Default)]
+pub struct MapView {
+    main: Canvas,
+    inset: Canvas,
+    /// Once the user has moved it, with the extent that it was moved over.
+    moved: Option<(Camera, geometry::Rect)>,
+    /// A clicked shape, and its values.
+    picked: Option<(Arc<Scene>, usize, Values)>,
+    /// The boxes last shown, and their scene.
+    boxes: Option<(Vec<[f64; 4]>, Arc<Scene>)>,
+    boxes_canvas: Canvas,
+}
+
+impl MapView {
+    #[cfg(test)]
+    pub fn is_drawing(&self) -> bool {
+        [&self.main, &self.inset, &self.boxes_canvas].iter().any(|canvas| canvas.drawing.is_some())
+    }
+
+    pub fn show_layer(&mut self, ui: &mut Ui, state: &State) {
+        let Some(focus) = state.focus() else { return super::nothing_to_show(ui, state) };
+        let Some(scene) = &focus.scene else {
+            return kit::placeholder(ui, "This layer has no geometry. Its rows are in the Table view.");
+        };
+        Panel::bottom("map facts").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7))).show(ui, |ui| {
+            let (estimate, kinds) = (&focus.estimate, scene.kinds.names().join(", "));
+            let crs = estimate.output.schema.geometries[0].crs.as_ref().map_or("Unknown CRS".into(), |crs| {
+                crs.code().map_or(crs.name().into(), |code| format!("{code} {}", crs.name()))
+            });
+            let exact = estimate.complete
+                || state.selected_layer().and_then(|layer| layer.rows()) == Some((estimate.rows, true));
+            let rows = if exact {
+                counted(estimate.rows, "row")
+            } else {
+                format!("about {}", counted(super::sidebar::rounded(estimate.rows), "row"))
+            };
+            let sampled = (!estimate.complete).then(|| format!("{} drawn", grouped(scene.shapes.len() as u64)));
+            let misplaced =
+                (scene.misplaced > 0).then(|| format!("{} not on Earth in this CRS", grouped(scene.misplaced as u64)));
+            let facts: Vec<String> = [kinds, rows]
+                .into_iter()
+                .filter(|fact| !fact.is_empty())
+                .chain(misplaced)
+                .chain(sampled)
+                .chain([crs])
+                .collect();
+            kit::line(ui, kit::muted(ui, facts.join("  ·  ")));
+        });
+        let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
+        response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Map of the layer"));
+        self.picked.take_if(|(of, ..)| !Arc::ptr_eq(of, scene));
+        self.moved.take_if(|(_, extent)| *extent != scene.extent);
+        let extent = if scene.extent.is_empty() { geometry::Rect::from_bounds(WORLD) } else { scene.extent };
+        let fitted = Camera::fitting(&extent, scene.in_degrees, doubles(rect.size()));
+        let mut camera = self.moved.map_or(fitted, |(camera, _)| camera);
+        steer(ui, &response, &mut camera);
+        let pointer = response.interact_pointer_pos().unwrap_or(rect.center());
+        if response.clicked() {
+            let shape = scene.shape_at(camera.place(doubles(pointer - rect.center())), 6.0 / camera.scale);
+            self.picked = shape.map(|shape| (scene.clone(), shape, scene.values(shape)));
+        }
+        self.main.paint(
+            ui,
+            rect,
+            std::slice::from_ref(scene),
+            camera,
+            self.picked.as_ref().map(|(_, shape, _)| *shape),
+            &state.wake,
+        );
+        if response.has_focus() {
+            ui.painter().rect_stroke(rect, 0, Stroke::new(2.0, palette(ui).accent), StrokeKind::Inside);
+        }
+        if scene.in_degrees {
+            self.locator(ui, rect, &camera, &state.wake);
+        }
+        zoom_buttons(ui, rect, &mut camera, fitted);
+        self.moved = (camera != fitted).then_some((camera, scene.extent));
+        self.values(ui, rect);
+    }
+
+    /// A small world with the view marked on it, which makes a wrong CRS or swapped axes plain at any zoom.
+    fn locator(&mut self, ui: &Ui, map: Rect, camera: &Camera, wake: &Wake) {
+        let (view, rect) =
+            (camera.view(doubles(map.size())), Align2::LEFT_BOTTOM.align_size_within_rect(INSET, map.shrink(10.0)));
+        if view.xmax - view.xmin < 120.0 {
+            let (world, accent) =
+                (Camera { centre: [0.0; 2], scale: f64::from(INSET.y) / 180.0, squeeze: 1.0 }, palette(ui).danger);
+            self.inset.paint(ui, rect, &[], world, None, wake);
+            ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).field_line), StrokeKind::Outside);
+            let mark = Rect::from_two_pos(
+                on_screen(rect, &world, [view.xmin, view.ymin]),
+                on_screen(rect, &world, [view.xmax, view.ymax]),
+            );
+            ui.painter_at(rect).rect_stroke(
+                Rect::from_center_size(mark.center(), mark.size().max(Vec2::splat(5.0))),
+                1,
+                Stroke::new(1.5, accent),
+                StrokeKind::Outside,
+            );
+        }
+    }
+
+    fn values(&mut self, ui: &mut Ui, map: Rect) {
+        let Some((_, _, values)) = &self.picked else { return };
+        let (area, mut close) =
+            (Rect::from_min_size(map.min + vec2(10.0, 10.0), vec2(270.0, map.height() - 120.0)), false);
+        kit::card(&mut ui.new_child(UiBuilder::new().max_rect(area)), |ui| {
+            ui.spacing_mut().item_spacing.y = 3.0;
+            kit::split_row(
+                ui,
+                20.0,
+                &mut (),
+                |ui, ()| close = kit::icon_button(ui, icons::X, "Close the values").clicked(),
+                |ui, ()| kit::caption(ui, "Values"),
+            );
+            egui::ScrollArea::vertical().show_rows(ui, 18.0, values.len(), |ui, rows| {
+                for (name, value) in &values[rows] {
+                    ui.columns_const(|[left, right]| {
+                        kit::line(left, kit::muted(left, name));
+                        kit::line(
+                            right,
+                            value.as_ref().map_or_else(|| kit::muted(right, "null").italics(), egui::RichText::new),
+                        );
+                    });
+                }
+            });
+        });
+        self.picked.take_if(|_| close);
+    }
+
+    /// A still map of row groups' boxes, over `rows` if those are at hand.
+    pub fn show_boxes(
+        &mut self,
+        ui: &mut Ui,
+        boxes: &[[f64; 4]],
+        crs: Option<&Crs>,
+        rows: Option<&Arc<Scene>>,
+        wake: &Wake,
+    ) {
+        const MOST_BOXES: usize = 2000;
+        let boxes = &boxes[..boxes.len().min(MOST_BOXES)];
+        self.boxes.take_if(|(shown, _)| shown != boxes);
+        let outlines = self.boxes.get_or_insert_with(|| (boxes.into(), Scene::of_boxes(boxes, crs).into())).1.clone();
+        let (rect, _) = ui.allocate_exact_size(
+            vec2(ui.available_width(), (ui.available_width() * 0.45).clamp(200.0, 420.0)),
+            Sense::hover(),
+        );
+        let camera = Camera::fitting(&outlines.extent, outlines.in_degrees, doubles(rect.size()));
+        let scenes: Vec<Arc<Scene>> =
+            rows.filter(|rows| rows.in_degrees == outlines.in_degrees).cloned().into_iter().chain([outlines]).collect();
+        self.boxes_canvas.paint(ui, rect, &scenes, camera, None, wake);
+        ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).line), StrokeKind::Outside);
+        kit::paragraph(
+            ui,
+            kit::muted(ui, "Each box is a row group. The less they overlap, the less a query by area must read.")
+                .size(SMALL),
+        );
+    }
+}
+
+/// Pans by dragging or the arrow keys, and zooms by the wheel, a pinch, or + and -.
+fn steer(ui: &Ui, map: &Response, camera: &mut Camera) {
+    if map.dragged() {
+        camera.pan(doubles(map.drag_delta()));
+    }
+    if let Some(pointer) = map.hover_pos() {
+        let factor = ui.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y / 200.0).exp());
+        if factor != 1.0 {
+            camera.zoom(factor.into(), doubles(pointer - map.rect.center()));
+        }
+    }
+    if map.has_focus() {
+        ui.memory_mut(|memory| {
+            memory.set_focus_lock_filter(
+                map.id,
+                egui::EventFilter { horizontal_arrows: true, vertical_arrows: true, ..Default::default() },
+            )
+        });
+        let presses = |key| ui.input(|input| if input.modifiers.command { 0.0 } else { input.num_presses(key) as f64 });
+        let (right, down, closer) = (
+            presses(Key::ArrowLeft) - presses(Key::ArrowRight),
+            presses(Key::ArrowUp) - presses(Key::ArrowDown),
+            presses(Key::Plus) + presses(Key::Equals) - presses(Key::Minus),
+        );
+        if [right, down, closer] != [0.0; 3] {
+            camera.pan([60.0 * right, 60.0 * down]);
+            camera.zoom(1.5f64.powf(closer), [0.0; 2]);
+        }
+    }
+}
+
+fn zoom_buttons(ui: &mut Ui, map: Rect, camera: &mut Camera, fitted: Camera) {
+    let mut corner = ui.new_child(
+        UiBuilder::new().max_rect(Align2::RIGHT_TOP.align_size_within_rect(vec2(30.0, 84.0), map.shrink(10.0))),
+    );
+    Frame::new()
+        .fill(palette(ui).surface)
+        .stroke(Stroke::new(1.0, palette(ui).line))
+        .corner_radius(RADIUS + 2)
+        .inner_margin(2)
+        .show(&mut corner, |ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
+            for (glyph, name, factor) in [(icons::PLUS, "Zoom in", 2.0), (icons::MINUS, "Zoom out", 0.5)] {
+                if kit::icon_button(ui, glyph, name).clicked() {
+                    camera.zoom(factor, [0.0; 2]);
+                }
+            }
+            if kit::icon_button(ui, icons::MAXIMIZE, "Show the whole layer").clicked() {
+                *camera = fitted;
+            }
+        });
+}

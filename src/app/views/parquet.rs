@@ -1,0 +1,80 @@
+//! A source that is GeoParquet: its facts, its validation, and what can be done with it.
+
+use eframe::egui::Ui;
+use geoparquet_writer::run::units::{counted, grouped, size};
+
+use crate::look::kit::{self, Tone};
+use crate::state::State;
+use crate::state::form::choice_label;
+use crate::state::problems::worded;
+
+type Offer = (&'static str, &'static str, fn(&mut State, std::path::PathBuf));
+
+const OFFERS: [Offer; 3] = [
+    ("Rewrite", "Write a copy with ZSTD and spatial order, or with any parameters.", |state, _| state.rewrite()),
+    ("Append to it", "Add the rows of other sources, in this dataset's layout.", State::append_to),
+    ("Compact", "Merge each partition's small files, and split oversized ones.", State::compact),
+];
+
+pub fn show(ui: &mut Ui, state: &mut State) {
+    let Some((path, parquet)) =
+        state.selected_source().and_then(|source| Some((source.path.clone(), source.parquet.as_ref()?)))
+    else {
+        return;
+    };
+    let (facts, mut chosen) = (&parquet.facts, None);
+    let total = |of: fn(&geoparquet_writer::inspect::FileFacts) -> u64| facts.files.iter().map(of).sum::<u64>();
+    kit::page(ui, "parquet", |ui| {
+        let codecs = facts
+            .codecs
+            .iter()
+            .map(|codec| if codec == "uncompressed" { codec.clone() } else { choice_label(codec) })
+            .collect::<Vec<_>>()
+            .join(", ");
+        kit::figures(
+            ui,
+            &[
+                (
+                    "Rows",
+                    grouped(total(|file| file.rows)),
+                    format!("in {}", counted(total(|file| file.row_groups as u64), "row group")),
+                ),
+                (
+                    "Size",
+                    size(total(|file| file.bytes)),
+                    format!("{}, {codecs}", counted(facts.files.len() as u64, "file")),
+                ),
+                (
+                    "GeoParquet",
+                    Some(facts.geoparquet_versions.join(", "))
+                        .filter(|text| !text.is_empty())
+                        .unwrap_or("No metadata".into()),
+                    format!("Parquet {}", facts.format_versions.join(", ")),
+                ),
+            ],
+        );
+        kit::paragraph(ui, kit::muted(ui, format!("Written by {}.", facts.writers.join(", "))));
+        match &parquet.validation {
+            None => kit::remark(ui, Tone::Neutral, "Validating…", |_| {}),
+            Some(Ok(validation)) => super::result::validation(ui, validation),
+            Some(Err(error)) => kit::remark(ui, Tone::Danger, &worded(error), |_| {}),
+        }
+        let is_dataset = facts.files.iter().all(|file| file.path != path);
+        kit::card(ui, |ui| {
+            for (index, (name, about, act)) in OFFERS.into_iter().enumerate() {
+                let applies = index == 0 || is_dataset;
+                let button = |ui: &mut Ui, (): &mut ()| {
+                    chosen =
+                        ui.add_enabled_ui(applies, |ui| kit::button(ui, name)).inner.clicked().then_some(act).or(chosen)
+                };
+                kit::split_row(ui, 34.0, &mut (), button, |ui, ()| {
+                    drop(kit::paragraph(
+                        ui,
+                        kit::muted(ui, if applies { about } else { "Only for a dataset, which is a folder of files." }),
+                    ))
+                });
+            }
+        });
+    });
+    chosen.into_iter().for_each(|act| act(state, path.clone()));
+}
