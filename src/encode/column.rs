@@ -1,4 +1,4 @@
-//! Encoding one column of one row group.
+//! Encoding the columns of one row group.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,15 +6,14 @@ use std::sync::Arc;
 use ahash::AHashSet;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, Float32Array, StructArray};
-use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, FieldRef, Schema};
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::TypePtr;
 
 use super::properties::{ColumnOptions, root_type};
 use crate::format::{FileSchema, Summary};
-use crate::geometry::Rect;
+use crate::geometry::{Edges, Rect, wkb};
 use crate::job::WriteOptions;
 use crate::run::{Monitor, Result};
 use crate::values::Selection;
@@ -25,115 +24,102 @@ pub const SLICE_ROWS: usize = 1024;
 /// Scattered rows are gathered this many at a time, and the first so many decide on a dictionary.
 const GATHERED_ROWS: usize = 4 * SLICE_ROWS;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
-    /// With its index among the rows' columns.
-    Attribute(usize),
-    /// With its index among the rows' columns, and among the geometries. `measures_extent` is set if it has no box column to do that.
-    Geometry {
-        column: usize,
-        geometry: usize,
-        measures_extent: bool,
-    },
-    Boxes {
-        column: usize,
-        geometry: usize,
-    },
-}
-
-pub struct ColumnEncoder {
-    pub role: Role,
+/// How one column of the file is written.
+pub struct ColumnFormat {
     field: FieldRef,
     dictionary: Option<bool>,
     /// Without a dictionary, then with one.
     factories: [ArrowRowGroupWriterFactory; 2],
 }
 
+impl ColumnFormat {
+    pub fn new(field: FieldRef, stored: TypePtr, own: &ColumnOptions, options: &WriteOptions) -> Result<Self> {
+        // Delta encodings of fixed-length values are too new for some readers, and gain little on WKB.
+        let delta = field.data_type().is_integer()
+            || matches!(field.data_type(), DataType::Utf8 | DataType::Timestamp(..) | DataType::Date32);
+        let factory = |dictionary| -> Result<_> {
+            let properties = own.properties(options, dictionary, !delta)?;
+            let writer =
+                SerializedFileWriter::new(std::io::sink(), root_type(vec![stored.clone()])?, properties.into())?;
+            Ok(ArrowRowGroupWriterFactory::new(&writer, Schema::new(vec![field.clone()]).into()))
+        };
+        Ok(Self { dictionary: own.dictionary, factories: [factory(false)?, factory(true)?], field })
+    }
+
+    /// Writes the next values of a group of `rows` rows. The first values make the `writers`, one for each leaf.
+    fn write(
+        &self,
+        values: &ArrayRef,
+        rows: usize,
+        writers: &mut Vec<ArrowColumnWriter>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        if writers.is_empty() {
+            *writers = self.factories[usize::from(self.dictionary.unwrap_or_else(|| repeats_enough(values, rows)))]
+                .create_column_writers(0)?;
+        }
+        (0..values.len()).step_by(SLICE_ROWS).try_for_each(|from| {
+            monitor.check()?;
+            let leaves = compute_leaves(&self.field, &values.slice(from, SLICE_ROWS.min(values.len() - from)))?;
+            Ok(writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?)
+        })
+    }
+}
+
+/// One column of the rows, with the column of boxes that is made from it if it is a geometry.
+pub struct ColumnEncoder {
+    /// Among the rows' columns.
+    pub index: usize,
+    pub format: ColumnFormat,
+    /// For a geometry: its index among the geometries, and its edges.
+    pub geometry: Option<(usize, Edges)>,
+    pub boxes: Option<ColumnFormat>,
+}
+
 pub struct EncodedColumn {
-    /// One for each leaf of the column.
+    /// One for each leaf.
     pub chunks: Vec<ArrowColumnChunk>,
+    pub box_chunks: Vec<ArrowColumnChunk>,
     pub summary: Summary,
 }
 
 impl ColumnEncoder {
-    pub fn new(
-        role: Role,
-        field: FieldRef,
-        stored: TypePtr,
-        own: &ColumnOptions,
-        options: &WriteOptions,
-    ) -> Result<Self> {
-        // Delta encodings of fixed-length values are too new for some readers, and gain little on WKB.
-        let plain = !matches!(role, Role::Attribute(_))
-            || !matches!(field.data_type(), DataType::Utf8 | DataType::Timestamp(..) | DataType::Date32)
-                && !field.data_type().is_integer();
-        let factory = |dictionary| -> Result<_> {
-            let writer = SerializedFileWriter::new(
-                std::io::sink(),
-                root_type(vec![stored.clone()])?,
-                own.properties(options, dictionary, plain)?.into(),
-            )?;
-            Ok(ArrowRowGroupWriterFactory::new(&writer, Schema::new(vec![field.clone()]).into()))
-        };
-        Ok(Self { role, dictionary: own.dictionary, factories: [factory(false)?, factory(true)?], field })
-    }
-
     pub fn encode(&self, rows: &Selection, monitor: &Monitor) -> Result<EncodedColumn> {
-        let (mut writers, mut summary) = (Vec::new(), Summary::default());
-        // Rows that lie together are only sliced, so short steps copy least where they cross from batch to batch.
-        let step = if rows.lies_together() { SLICE_ROWS } else { GATHERED_ROWS };
-        let mut start = 0;
-        while start < rows.len() {
-            let end = rows.len().min(start + if start == 0 { GATHERED_ROWS } else { step });
-            let values = self.values(rows, start..end, &mut summary)?;
-            if start == 0 {
-                writers = self.factories
-                    [usize::from(self.dictionary.unwrap_or_else(|| repeats_enough(&values, rows.len())))]
-                .create_column_writers(0)?;
-            }
-            for from in (0..values.len()).step_by(SLICE_ROWS) {
-                monitor.check()?;
-                let leaves = compute_leaves(&self.field, &values.slice(from, SLICE_ROWS.min(values.len() - from)))?;
-                writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?;
-            }
-            start = end;
-        }
-        Ok(EncodedColumn {
-            chunks: writers.into_iter().map(|writer| writer.close()).collect::<Result<_, _>>()?,
-            summary,
-        })
-    }
-
-    fn values(&self, rows: &Selection, range: Range<usize>, summary: &mut Summary) -> Result<ArrayRef> {
-        match self.role {
-            Role::Attribute(column) => rows.column(column, range),
-            Role::Geometry { column, geometry, measures_extent } => {
-                if measures_extent {
-                    summary.rect.join(&Rect::around(&rows.boxes(geometry, range.clone())));
-                }
-                let values = rows.column(column, range)?;
-                values.as_binary::<i32>().iter().flatten().for_each(|wkb| summary.kinds.add_wkb(wkb));
-                Ok(values)
-            }
-            Role::Boxes { column, geometry } => {
-                let boxes = rows.boxes(geometry, range.clone());
-                summary.rect.join(&Rect::around(&boxes));
-                // Only a row without a box can be null.
-                let is_valid = |(rect, (batch, row)): (&Rect, &(u32, u32))| {
-                    !rect.is_empty() || rows.batches[*batch as usize].batch.column(column).is_valid(*row as usize)
-                };
-                let nulls = boxes
-                    .iter()
-                    .any(Rect::is_empty)
-                    .then(|| boxes.iter().zip(&rows.picks[range]).map(is_valid).collect::<NullBuffer>());
+        let (mut writers, mut box_writers, mut summary) = (Vec::new(), Vec::new(), Summary::default());
+        for range in stretches(rows) {
+            let values = rows.column(self.index, range.clone())?;
+            self.format.write(&values, rows.len(), &mut writers, monitor)?;
+            let Some((geometry, edges)) = self.geometry else { continue };
+            let column = values.as_binary::<i32>();
+            let measure = |bytes: Option<&[u8]>| {
+                bytes.and_then(|bytes| Some(edges.box_of(bytes, wkb::scan(bytes).ok()?.rect))).unwrap_or_default()
+            };
+            let boxes = rows.boxes(geometry, range).unwrap_or_else(|| column.iter().map(measure).collect());
+            column.iter().flatten().for_each(|bytes| summary.kinds.add_wkb(bytes));
+            summary.rect.join(&Rect::around(&boxes));
+            if let Some(format) = &self.boxes {
                 let rounded: Vec<[f32; 4]> = boxes.iter().map(Rect::rounded_outward).collect();
                 let side = |side: usize| {
                     Arc::new(Float32Array::from_iter_values(rounded.iter().map(|sides| sides[side]))) as ArrayRef
                 };
-                Ok(Arc::new(StructArray::try_new(FileSchema::box_sides(), (0..4).map(side).collect(), nulls)?))
+                let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
+                let covering: ArrayRef =
+                    Arc::new(StructArray::try_new(FileSchema::box_sides(), (0..4).map(side).collect(), nulls)?);
+                format.write(&covering, rows.len(), &mut box_writers, monitor)?;
             }
         }
+        let close = |writers: Vec<ArrowColumnWriter>| {
+            writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<_, _>>()
+        };
+        Ok(EncodedColumn { chunks: close(writers)?, box_chunks: close(box_writers)?, summary })
     }
+}
+
+/// Rows that lie together are only sliced, so short steps copy least where they cross from batch to batch.
+fn stretches(rows: &Selection) -> impl Iterator<Item = Range<usize>> {
+    let (count, step) = (rows.len(), if rows.lies_together() { SLICE_ROWS } else { GATHERED_ROWS });
+    std::iter::once(0..count.min(GATHERED_ROWS))
+        .chain((GATHERED_ROWS..count).step_by(step).map(move |start| start..count.min(start + step)))
 }
 
 /// Whether a group of `rows` that starts with `sample` has few enough distinct values to gain from a dictionary.

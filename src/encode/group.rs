@@ -9,7 +9,7 @@ use parquet::geospatial::bounding_box::BoundingBox;
 use parquet::geospatial::statistics::GeospatialStatistics;
 use parquet::schema::types::TypePtr;
 
-use super::column::{ColumnEncoder, EncodedColumn, Role};
+use super::column::{ColumnEncoder, ColumnFormat, EncodedColumn};
 use super::properties::{column_options, file_properties, parquet_type, root_type};
 use crate::format::{FileSchema, StoredKey, Summary};
 use crate::job::{GeoParquetVersion, WriteOptions};
@@ -54,41 +54,30 @@ impl Encoder {
         if fields.is_empty() {
             return Err(Error::Usage("no column is left to write in the files".into()));
         }
-        let role = |column: usize| {
-            column.checked_sub(width).map_or(Role::Attribute(column), |geometry| Role::Geometry {
-                column,
-                geometry,
-                measures_extent: schema.coverings.is_empty(),
+        let (written, names) = (schema.written(), fields.iter().map(|field| field.name().as_str()).collect::<Vec<_>>());
+        let geometry =
+            |at: usize| written.get(at)?.checked_sub(width).map(|geometry| (geometry, &schema.geometries[geometry]));
+        let own = column_options(options, &names, |at| geometry(at).is_some(), |at| at >= written.len())?;
+        let native =
+            |at: usize| geometry(at).filter(|_| schema.version == GeoParquetVersion::V2_0).map(|(_, column)| column);
+        let types =
+            fields.iter().enumerate().map(|(at, field)| parquet_type(field, native(at))).collect::<Result<Vec<_>>>()?;
+        let format = |at: usize| ColumnFormat::new(fields[at].clone(), types[at].clone(), &own[at], options);
+        let column = |(at, index): (usize, &usize)| {
+            let boxes = geometry(at)
+                .filter(|_| !schema.coverings.is_empty())
+                .map(|(geometry, _)| format(written.len() + geometry))
+                .transpose()?;
+            Ok(ColumnEncoder {
+                index: *index,
+                format: format(at)?,
+                geometry: geometry(at).map(|(geometry, column)| (geometry, column.edges)),
+                boxes,
             })
         };
-        let boxes = (0..schema.coverings.len()).map(|geometry| Role::Boxes { column: width + geometry, geometry });
-        let roles: Vec<Role> = schema.written().into_iter().map(role).chain(boxes).collect();
-        let names: Vec<&str> = fields.iter().map(|field| field.name().as_str()).collect();
-        let own = column_options(
-            options,
-            &names,
-            |at| matches!(roles[at], Role::Geometry { .. }),
-            |at| matches!(roles[at], Role::Boxes { .. }),
-        )?;
-        let (mut types, mut columns) = (Vec::new(), Vec::new());
-        for ((field, role), own) in fields.iter().zip(roles.iter().copied()).zip(&own) {
-            let native = match role {
-                Role::Geometry { geometry, .. } if schema.version == GeoParquetVersion::V2_0 => {
-                    Some(&schema.geometries[geometry])
-                }
-                _ => None,
-            };
-            types.push(parquet_type(field, native)?);
-            columns.push(ColumnEncoder::new(role, field.clone(), types[types.len() - 1].clone(), own, options)?);
-        }
-        Ok(Arc::new(Self {
-            schema: schema.clone(),
-            keys,
-            root: root_type(types)?,
-            properties: file_properties(options).build().into(),
-            columns,
-            fields: fields.clone(),
-        }))
+        let (columns, properties) =
+            (written.iter().enumerate().map(column).collect::<Result<_>>()?, file_properties(options).build().into());
+        Ok(Arc::new(Self { schema: schema.clone(), keys, root: root_type(types)?, properties, columns, fields }))
     }
 
     /// Starts encoding `rows`, which are at least one and have about `bytes` of values.
@@ -96,7 +85,7 @@ impl Encoder {
         let rows = Arc::new(rows.clone());
         // The geometry is at the end and takes longest, so it starts first.
         let mut order: Vec<usize> = (0..self.columns.len()).collect();
-        order.sort_by_key(|at| matches!(self.columns[*at].role, Role::Attribute(_)));
+        order.sort_by_key(|at| self.columns[*at].geometry.is_none());
         let task = |columns: &[usize]| {
             let (encoder, rows, columns, monitor) =
                 (self.clone(), rows.clone(), columns.to_vec(), workers.monitor.clone());
@@ -117,22 +106,20 @@ impl Encoding {
         let mut columns = Vec::new();
         self.tasks.into_iter().try_for_each(|task| task.wait().map(|done| columns.extend(done)))?;
         columns.sort_by_key(|(at, _)| *at);
-        let (encoder, mut summaries) = (&self.encoder, vec![Summary::default(); self.encoder.schema.geometries.len()]);
-        for (at, column) in &columns {
-            if let Role::Geometry { geometry, .. } | Role::Boxes { geometry, .. } = encoder.columns[*at].role {
-                summaries[geometry].join(&column.summary);
+        let (mut group, mut box_chunks) =
+            (EncodedGroup { chunks: Vec::new(), summaries: Vec::new(), rows: self.rows }, Vec::new());
+        for (at, mut column) in columns {
+            if self.encoder.columns[at].geometry.is_some() {
+                group.summaries.push(column.summary);
+                if self.encoder.schema.version == GeoParquetVersion::V2_0 {
+                    add_geospatial_statistics(&mut column.chunks[0], &column.summary)?;
+                }
             }
+            group.chunks.extend(column.chunks);
+            box_chunks.extend(column.box_chunks);
         }
-        for (at, column) in columns.iter_mut().filter(|_| encoder.schema.version == GeoParquetVersion::V2_0) {
-            if let Role::Geometry { geometry, .. } = encoder.columns[*at].role {
-                add_geospatial_statistics(&mut column.chunks[0], &summaries[geometry])?;
-            }
-        }
-        Ok(EncodedGroup {
-            chunks: columns.into_iter().flat_map(|(_, column)| column.chunks).collect(),
-            summaries,
-            rows: self.rows,
-        })
+        group.chunks.extend(box_chunks);
+        Ok(group)
     }
 }
 

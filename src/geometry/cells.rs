@@ -53,11 +53,12 @@ impl Hilbert {
         }
     }
 
-    /// The key of a box's centre. A box without one comes after all others.
+    /// The key of a place. One that is NaN comes after all others.
     #[inline]
-    pub fn key(&self, rect: &Rect) -> u64 {
-        let step = |centre: [f64; 2], axis: usize| ((centre[axis] - self.origin[axis]) * self.scale[axis]) as u32;
-        rect.centre().map_or(u64::MAX, |centre| hilbert_index(step(centre, 0), step(centre, 1)).min(u64::MAX - 1))
+    pub fn key(&self, place: [f64; 2]) -> u64 {
+        let step = |axis: usize| ((place[axis] - self.origin[axis]) * self.scale[axis]) as u32;
+        // Sorting looks only at a key's upper bits, so the last place stays clear of the top in those too.
+        if place[0].is_nan() { u64::MAX } else { hilbert_index(step(0), step(1)).min(u64::MAX << 12) }
     }
 }
 

@@ -63,7 +63,7 @@ impl WkbBuilder {
 
     pub fn finish(mut self) -> BinaryArray {
         // Rows may be held for a sort, where spare room counts against the memory budget.
-        if self.bytes.capacity() - self.bytes.len() > self.bytes.len() / 8 {
+        if self.bytes.capacity() - self.bytes.len() > self.bytes.len() / 32 {
             self.bytes = self.bytes.clone();
         }
         BinaryArray::new(OffsetBuffer::new(self.offsets.into()), self.bytes.into(), self.nulls.finish())

@@ -14,7 +14,6 @@ pub(crate) use column::WkbBuilder;
 pub use column::{Edges, GeometryColumn};
 pub use crs::{Crs, KnownCrs};
 pub use rect::Rect;
-pub(crate) use sphere::spherical_box;
 pub use transform::Transform;
 
 /// Proves that GDAL and PROJ's data are usable.

@@ -6,8 +6,16 @@ use super::wkb::{POLYGON, for_each_run};
 /// An ellipsoid's geodesics rise a little higher than a sphere's.
 const ELLIPSOID_MARGIN: f64 = 0.01;
 
+impl super::Edges {
+    /// The box of a geometry with such edges, from the box of its vertices.
+    #[inline]
+    pub(crate) fn box_of(self, wkb: &[u8], vertices: Rect) -> Rect {
+        if self == Self::Planar { vertices } else { spherical_box(wkb, vertices) }
+    }
+}
+
 /// Widens the box of a geometry's vertices to hold its arcs. One that crosses the antimeridian spans all longitudes.
-pub fn spherical_box(wkb: &[u8], vertices: Rect) -> Rect {
+fn spherical_box(wkb: &[u8], vertices: Rect) -> Rect {
     let mut rect = vertices;
     let _already_scanned = for_each_run(wkb, |run| {
         let (points, mut turned) = (run.points(wkb), 0.0);

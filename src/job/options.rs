@@ -120,7 +120,7 @@ impl Default for WriteOptions {
             no_bbox: false,
             row_group_rows: 100_000,
             row_group_size: Size(128_000_000),
-            page_size: Size(1 << 20),
+            page_size: Size(256 << 10),
             page_rows: 20_000,
             dictionary_page_size: Size(1 << 20),
             no_dictionary: false,

@@ -11,7 +11,7 @@ use crate::values::{Group, Picks, Rows, Selection};
 #[repr(C)]
 pub struct Tag {
     pub partition: u32,
-    /// The Hilbert key, or the start of a column's sort key: its high half, then its low half.
+    /// The start of the Hilbert key or of a column's sort key: its high half, then its low half.
     pub key: [u32; 2],
 }
 
@@ -28,7 +28,7 @@ impl Tag {
 
 pub struct Piece {
     pub rows: Selection,
-    /// One for each row, unless the rows were never sorted.
+    /// One for each row of a spill's block, and at least the first row's for a sorted row group.
     pub tags: Vec<Tag>,
     pub bytes: usize,
 }
@@ -60,6 +60,10 @@ impl Cutter {
 
     pub fn blocks(most_bytes: usize) -> Self {
         Self { most_rows: usize::MAX, most_bytes, ..Self::default() }
+    }
+
+    pub fn cuts_blocks(&self) -> bool {
+        self.file_rows.is_none()
     }
 
     /// Takes the next row, and says whether a piece ends before it.

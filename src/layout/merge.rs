@@ -41,7 +41,7 @@ impl Merge {
     fn load(&self, block: Option<Block>) -> Option<Pending<Loaded>> {
         let (block, file, order) = (block?, self.file.clone(), self.order);
         Some(self.workers.spawn(move || {
-            block.take(&file).and_then(|(rows, tags)| Ok(Loaded { values: order.values(&rows)?, rows, tags }))
+            block.take(&file).and_then(|(rows, tags, _)| Ok(Loaded { values: order.values(&rows)?, rows, tags }))
         }))
     }
 

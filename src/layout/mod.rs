@@ -74,14 +74,13 @@ impl Layout {
     }
 
     pub fn push(&mut self, rows: Rows, keys: BatchKeys, sink: GroupSink) -> Result<()> {
-        let rows = Arc::new(rows);
         match &mut self.flow {
             Flow::Sorting(sorter) => {
                 let tuples = self.partitions.register(&rows, keys)?;
                 sorter.push(rows, tuples, &mut self.partitions)
             }
             Flow::Streaming(gatherer) => {
-                let mut slot = None;
+                let (rows, mut slot) = (Arc::new(rows), None);
                 for (row, size) in rows.sizes.iter().enumerate() {
                     if self.cutter.starts_piece(0, *size) {
                         gatherer.take().into_iter().try_for_each(|piece| sink(piece.into_group("".into())))?;

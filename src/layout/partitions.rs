@@ -171,14 +171,14 @@ impl Partitions {
     }
 
     /// Turns each row's tuple into its partition.
-    pub(super) fn resolve(&mut self, rows: &Rows, numbers: &mut [u32]) -> Result<()> {
+    pub(super) fn resolve(&mut self, centres: &[[f64; 2]], numbers: &mut [u32]) -> Result<()> {
         let Some((level, _)) = self.keys.tree() else {
             numbers.iter_mut().for_each(|number| *number = self.of_tuple.get(*number as usize).copied().unwrap_or(0));
             return Ok(());
         };
-        for (number, rect) in numbers.iter_mut().zip(&rows.boxes[0]) {
+        for (number, centre) in numbers.iter_mut().zip(centres) {
             let tree = &self.trees[self.of_tuple[*number as usize] as usize];
-            let key = (*number, rect.centre().map(|centre| tree.cell(centre)));
+            let key = (*number, (!centre[0].is_nan()).then(|| tree.cell(*centre)));
             *number = match self.of_cell.get(&key) {
                 Some(partition) => *partition,
                 None => {

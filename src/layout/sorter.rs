@@ -70,24 +70,26 @@ impl Sorter {
         self.order == Order::Hilbert || partitions.keys().has_tree()
     }
 
-    pub fn push(&mut self, rows: Arc<Rows>, tuples: Vec<u32>, partitions: &mut Partitions) -> Result<()> {
-        if self.order == Order::Hilbert {
-            rows.boxes[0].iter().filter_map(Rect::centre).for_each(|[x, y]| self.extent.add(x, y));
-        }
+    pub fn push(&mut self, mut rows: Rows, tuples: Vec<u32>, partitions: &mut Partitions) -> Result<()> {
+        let centre = |rect: &Rect| rect.centre().unwrap_or([f64::NAN; 2]);
+        let centres: Vec<[f64; 2]> =
+            if self.needs_all_rows(partitions) { rows.boxes[0].iter().map(centre).collect() } else { Vec::new() };
+        centres.iter().for_each(|[x, y]| self.extent.add(*x, *y));
+        rows.boxes.fill_with(Vec::new);
         let sort_values = if let Order::Column(index) = self.order {
             rows.batch.column(index).get_array_memory_size() + 16 * rows.len()
         } else {
             0
         };
-        let entries = if self.order == Order::Source { 2 } else { 1 } * size_of::<Entry>();
-        let bytes = rows.memory() + rows.len() * (4 + entries) + sort_values;
+        let bytes =
+            rows.memory() + rows.len() * (4 + size_of::<Entry>()) + size_of_val(centres.as_slice()) + sort_values;
         if self.held_bytes + bytes > self.budget && !self.held.is_empty() {
             let run =
                 if self.needs_all_rows(partitions) { self.spill_as_held()? } else { self.spill_sorted(partitions)? };
             self.runs.push(run);
         }
         self.held_bytes += bytes;
-        self.held.extend((!rows.is_empty()).then_some(Held { rows, partitions: tuples }));
+        self.held.extend((!rows.is_empty()).then_some(Held { rows: rows.into(), partitions: tuples, centres }));
         Ok(())
     }
 
@@ -103,9 +105,11 @@ impl Sorter {
                 done += run.iter().map(|block| block.rows as u64).sum::<u64>();
                 let file = file.clone();
                 let load = move |block: Block| {
-                    block
-                        .take(&file)
-                        .map(|(rows, tags)| Held { rows, partitions: tags.iter().map(|tag| tag.partition).collect() })
+                    block.take(&file).map(|(rows, tags, centres)| Held {
+                        rows,
+                        partitions: tags.iter().map(|tag| tag.partition).collect(),
+                        centres,
+                    })
                 };
                 self.held = self.workers.map(run, load).collect::<Result<_>>()?;
                 let sorted = self.spill_sorted(partitions)?;
@@ -148,7 +152,7 @@ impl Sorter {
         let (mut held, order, extent) = (self.take_held(), self.order, self.extent);
         for held in &mut held {
             self.workers.monitor.check()?;
-            partitions.resolve(&held.rows, &mut held.partitions)?;
+            partitions.resolve(&held.centres, &mut held.partitions)?;
         }
         self.workers.spawn(move || Sorted::new(held, order, &extent)).wait()
     }
@@ -175,9 +179,14 @@ impl Sorter {
     fn spill_as_held(&mut self) -> Result<Run> {
         let (file, held) = (self.file()?, self.take_held());
         let mut writer = RunWriter::new(&file, &self.workers);
-        for Held { rows, partitions } in held {
+        for Held { rows, partitions, centres } in held {
             writer.push(rows.memory(), move |file| {
-                Block::write(file, &rows, &partitions.iter().map(|tuple| Tag::new(*tuple, 0)).collect::<Vec<_>>())
+                Block::write(
+                    file,
+                    &rows,
+                    &partitions.iter().map(|tuple| Tag::new(*tuple, 0)).collect::<Vec<_>>(),
+                    &centres,
+                )
             })?;
         }
         writer.finish()

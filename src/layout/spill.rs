@@ -1,4 +1,4 @@
-//! Blocks of rows in the spill file: their tags, their boxes, then their columns as an Arrow stream.
+//! Blocks of rows in the spill file: their centres if they are not yet sorted, their tags and sizes, then their columns as an Arrow stream.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +8,6 @@ use arrow_ipc::reader::StreamDecoder;
 use arrow_ipc::writer::StreamWriter;
 
 use super::cutter::{Piece, Tag};
-use crate::geometry::Rect;
 use crate::run::{Error, Pending, Result, Workers};
 use crate::storage::{Extent, SpillFile};
 use crate::values::Rows;
@@ -21,21 +20,29 @@ pub struct Block {
     extent: Extent,
     pub rows: usize,
     geometries: usize,
+    has_centres: bool,
 }
+
+pub type Contents = (Arc<Rows>, Vec<Tag>, Vec<[f64; 2]>);
 
 /// Blocks that belong together, in order.
 pub type Run = Vec<Block>;
 
 impl Block {
-    pub fn write(file: &SpillFile, rows: &Rows, tags: &[Tag]) -> Result<Self> {
-        let mut bytes = Vec::with_capacity(rows.memory() + size_of_val(tags) + 4096);
-        rows.boxes.iter().for_each(|boxes| bytes.extend_from_slice(bytemuck::cast_slice(boxes)));
+    pub fn write(file: &SpillFile, rows: &Rows, tags: &[Tag], centres: &[[f64; 2]]) -> Result<Self> {
+        let mut bytes = Vec::with_capacity(rows.memory() + size_of_val(tags) + size_of_val(centres) + 4096);
+        bytes.extend_from_slice(bytemuck::cast_slice(centres));
         bytes.extend_from_slice(bytemuck::cast_slice(tags));
         bytes.extend_from_slice(bytemuck::cast_slice(&rows.sizes));
         bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
         let mut stream = StreamWriter::try_new(&mut bytes, rows.batch.schema_ref())?;
         stream.write(&rows.batch).and_then(|()| stream.finish())?;
-        Ok(Self { extent: file.append(&bytes)?, rows: rows.len(), geometries: rows.boxes.len() })
+        Ok(Self {
+            extent: file.append(&bytes)?,
+            rows: rows.len(),
+            geometries: rows.boxes.len(),
+            has_centres: !centres.is_empty(),
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -43,19 +50,19 @@ impl Block {
     }
 
     /// Reads the block, which can be done once.
-    pub fn take(self, file: &SpillFile) -> Result<(Arc<Rows>, Vec<Tag>)> {
+    pub fn take(self, file: &SpillFile) -> Result<Contents> {
         let mut buffer = MutableBuffer::from_len_zeroed(self.extent.length);
         file.take(self.extent, &mut buffer)?;
         let mut rest = buffer.as_slice();
         let mut next = |item_bytes: usize| rest.split_off(..self.rows * item_bytes).unwrap_or_default();
-        let boxes = (0..self.geometries).map(|_| bytemuck::cast_slice(next(size_of::<Rect>())).to_vec()).collect();
+        let centres = if self.has_centres { bytemuck::cast_slice(next(16)).to_vec() } else { Vec::new() };
         let (tags, sizes) =
             (bytemuck::cast_slice(next(size_of::<Tag>())).to_vec(), bytemuck::cast_slice(next(4)).to_vec());
         let start = (self.extent.length - rest.len()).next_multiple_of(ALIGNMENT);
         let batch = StreamDecoder::new()
             .decode(&mut Buffer::from(buffer).slice(start))?
             .ok_or(Error::Internal("a spilled block is empty".into()))?;
-        Ok((Arc::new(Rows { batch, boxes, sizes }), tags))
+        Ok((Arc::new(Rows { batch, boxes: vec![Vec::new(); self.geometries], sizes }), tags, centres))
     }
 }
 
@@ -93,7 +100,7 @@ impl<'a> RunWriter<'a> {
     }
 
     pub fn push_piece(&mut self, piece: Piece) -> Result<()> {
-        self.push(piece.bytes, move |file| Block::write(file, &piece.rows.gather()?, &piece.tags))
+        self.push(piece.bytes, move |file| Block::write(file, &piece.rows.gather()?, &piece.tags, &[]))
     }
 
     pub fn finish(mut self) -> Result<Run> {

@@ -6,7 +6,7 @@ use super::projection::{DerivedGeometry, Projection};
 use crate::geometry::repair::{self, Validity};
 use crate::geometry::rewrite::Rewrite;
 use crate::geometry::wkb::{self, Scan};
-use crate::geometry::{Crs, Edges, Rect, Transform, WkbBuilder, spherical_box};
+use crate::geometry::{Crs, Edges, Rect, Transform, WkbBuilder};
 use crate::job::ShapeOptions;
 use crate::run::{Error, NoteKind, Problem, Result, Revision};
 use crate::values::Batch;
@@ -144,7 +144,7 @@ fn scan_column(wkb: BinaryArray, edges: Edges) -> (Scanned, bool) {
         let Some(geometry) = geometry else { return Rect::EMPTY };
         let found = wkb::scan(geometry).unwrap_or(Scan { irregular: true, ..Scan::default() });
         (z, m, plain) = (z | found.z, m | found.m, plain & !(found.irregular | found.curves | found.surfaces));
-        if edges == Edges::Planar { found.rect } else { spherical_box(geometry, found.rect) }
+        edges.box_of(geometry, found.rect)
     };
     let boxes = wkb.iter().map(scan).collect();
     (Scanned { wkb, boxes, z, m }, plain)

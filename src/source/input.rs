@@ -136,6 +136,10 @@ impl Input {
         }
     }
 
+    pub fn modified(&self) -> Option<std::time::SystemTime> {
+        if let Handle::Disk(file) = &*self.handle { file.metadata().ok()?.modified().ok() } else { None }
+    }
+
     /// Whether reading out of order costs no more than reading in order.
     pub fn seeks_quickly(&self) -> bool {
         matches!(*self.handle, Handle::Disk(_))
@@ -147,7 +151,10 @@ impl Input {
 
     /// The bytes of these ranges, end to end.
     pub fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; ranges.iter().map(|range| (range.end - range.start) as usize).sum()];
+        // With room for the padding that a reader of whole words adds.
+        let length = ranges.iter().map(|range| (range.end - range.start) as usize).sum();
+        let mut bytes = Vec::with_capacity(length + 8);
+        bytes.resize(length, 0);
         let mut rest = bytes.as_mut_slice();
         for range in ranges {
             let buffer = rest.split_off_mut(..(range.end - range.start) as usize).unwrap_or_default();
@@ -187,6 +194,18 @@ impl Input {
     pub fn stream_from(&self, offset: u64) -> Stream {
         Stream { input: self.clone(), offset }
     }
+}
+
+/// Ranges with those that follow each other joined.
+pub fn joined<'a>(ranges: impl IntoIterator<Item = &'a Range<u64>>) -> Vec<Range<u64>> {
+    let mut joined: Vec<Range<u64>> = Vec::new();
+    for range in ranges {
+        match joined.last_mut() {
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => joined.push(range.clone()),
+        }
+    }
+    joined
 }
 
 pub struct Stream {

@@ -14,7 +14,8 @@ use crate::run::Result;
 pub struct Rows {
     /// The attributes, then the geometry columns as WKB.
     pub batch: RecordBatch,
-    /// For each geometry column, each row's box, so that no later stage parses the WKB again.
+    /// For each geometry column, each row's box, so that no later stage parses the WKB again. Rows that wait to be
+    /// sorted give theirs up, since measuring a geometry that was just gathered costs less than holding its box.
     pub boxes: Vec<Vec<Rect>>,
     /// The bytes of each row's values, which depend on nothing but the values.
     pub(crate) sizes: Vec<u32>,
@@ -54,7 +55,8 @@ impl Rows {
         let values: usize = self.sizes.iter().map(|size| *size as usize).sum();
         // Columns read back from a spill share one buffer, which Arrow would count once for each.
         self.batch.get_array_memory_size().min(values * 2 + 256 * self.batch.num_columns())
-            + self.len() * (4 + size_of::<Rect>() * self.boxes.len())
+            + self.len() * 4
+            + self.boxes.iter().map(|boxes| size_of_val(boxes.as_slice())).sum::<usize>()
     }
 }
 
@@ -112,10 +114,12 @@ impl Selection {
         self.picks.windows(2).take(16).filter(|pair| pair[1] != (pair[0].0, pair[0].1 + 1)).count() <= 1
     }
 
-    /// The boxes of geometry column `geometry`, for some of the rows.
-    pub fn boxes(&self, geometry: usize, rows: Range<usize>) -> Vec<Rect> {
-        let columns: Vec<&[Rect]> = self.batches.iter().map(|batch| batch.boxes[geometry].as_slice()).collect();
-        self.picks[rows].iter().map(|&(batch, row)| columns[batch as usize][row as usize]).collect()
+    /// The boxes of geometry column `geometry` for some of the rows, if the rows still have them.
+    pub fn boxes(&self, geometry: usize, rows: Range<usize>) -> Option<Vec<Rect>> {
+        self.picks[rows]
+            .iter()
+            .map(|&(batch, row)| self.batches[batch as usize].boxes[geometry].get(row as usize).copied())
+            .collect()
     }
 
     /// One column's values for some of the rows, which must be at least one. Rows that lie together are not copied.
@@ -130,7 +134,7 @@ impl Selection {
         Ok(arrow_select::interleave::interleave(&arrays, &indices)?)
     }
 
-    /// The rows, at least one, as a batch of their own.
+    /// The rows, at least one, as a batch of their own without boxes.
     pub fn gather(&self) -> Result<Rows> {
         let (like, all) = (&self.batches[0], 0..self.len());
         let columns =
@@ -138,7 +142,7 @@ impl Selection {
         let options = RecordBatchOptions::new().with_row_count(Some(self.len()));
         Ok(Rows {
             batch: RecordBatch::try_new_with_options(like.batch.schema(), columns, &options)?,
-            boxes: (0..like.boxes.len()).map(|geometry| self.boxes(geometry, all.clone())).collect(),
+            boxes: vec![Vec::new(); like.boxes.len()],
             sizes: self.sizes_from(0).map(|size| size as u32).collect(),
         })
     }

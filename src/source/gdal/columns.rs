@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field};
 
 use super::super::reader::{Form, RawColumn};
 use crate::ffi::{FieldKind, FieldValue, Moment};
-use crate::run::{Result, limits};
+use crate::run::{Error, Result, Revision, limits};
 use crate::values::cast::arrow_cast;
 use crate::values::{CellsBuilder, Dialect, Reading, times};
 
@@ -33,6 +33,12 @@ pub fn form_of(kind: FieldKind) -> Form {
         FieldKind::Float64List => list(DataType::Float64),
         FieldKind::TextList => list(DataType::Utf8),
     })
+}
+
+/// The 32-bit float that is this double, or that is written with the same digits.
+pub fn as_float32(value: f64) -> Option<f32> {
+    let short = value as f32;
+    (f64::from(short) == value || value.is_nan() || short.to_string().parse() == Ok(value)).then_some(short)
 }
 
 /// Holds values in the widest type of their sort. They take their declared type at the end.
@@ -133,6 +139,12 @@ impl ColumnBuilder {
         let mut builder: Box<dyn ArrayBuilder> = match self.values {
             Values::Text(cells) => return Ok(RawColumn::Text(cells.finish())),
             Values::Integers(column) => Box::new(column),
+            Values::Reals(column)
+                if self.kind == FieldKind::Float32
+                    && column.values_slice().iter().any(|value| as_float32(*value).is_none()) =>
+            {
+                return Err(Error::Revise(Revision::Reader));
+            }
             Values::Reals(column) => Box::new(column),
             Values::Binary(column) => Box::new(column),
             Values::IntegerLists(column) => Box::new(column),

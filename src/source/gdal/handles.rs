@@ -18,7 +18,8 @@ const OPEN_OPTIONS: [&str; 2] = ["WRITE_GFS=NO", "DOWNLOAD_SCHEMA=NO"];
 pub struct Handles {
     pub origin: String,
     pub driver: String,
-    pub on_disk: bool,
+    /// Its path, unless it is inside an archive.
+    pub on_disk: Option<std::path::PathBuf>,
     /// The size of the dataset's file or folder.
     pub bytes: u64,
     /// What GDAL said on opening it.
@@ -71,7 +72,7 @@ impl Handles {
         let handles = Self {
             origin,
             driver,
-            on_disk: location.is_on_disk(),
+            on_disk: location.is_on_disk().then(|| location.disk.canonicalize().unwrap_or(location.disk.clone())),
             bytes,
             notes,
             path,

@@ -2,6 +2,7 @@
 
 mod columns;
 mod features;
+mod geopackage;
 mod handles;
 mod sqlite;
 mod stream;
@@ -75,6 +76,8 @@ struct GdalReader {
     route: Route,
     /// For a table in SQLite, whose cells may hold any type.
     loose: Option<sqlite::LooseTable>,
+    /// For a table of a GeoPackage whose pages can be read directly.
+    plain: Option<geopackage::PlainTable>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +108,11 @@ impl Source {
                 .for_each(|info| info.kind = FieldKind::Int64);
             let geometries = self.geometries(&layer)?;
             let in_sqlite = matches!(driver, "GPKG" | "SQLite");
+            // A column that is declared to hold floats may hold doubles, as SQLite's always can.
+            infos
+                .iter_mut()
+                .filter(|info| careful && info.kind == FieldKind::Float32)
+                .for_each(|info| info.kind = FieldKind::Float64);
             // Drivers that recode text themselves have already given UTF-8.
             let chosen = Decoder::chosen(&self.options)?
                 .filter(|_| in_sqlite || driver == "FlatGeobuf" || !layer.can(c"StringsAsUTF8"));
@@ -125,13 +133,22 @@ impl Source {
                 rows,
                 route: Route::Serial,
                 loose,
+                plain: None,
             };
             let may_hurry = !careful && self.options.reader == ReaderChoice::Auto;
+            if may_hurry && driver == "GPKG" {
+                reader.plain =
+                    geopackage::PlainTable::of(&reader, dataset, geometries.first().map(|column| column.name.as_str()));
+            }
             reader.route = match driver {
+                _ if reader.plain.is_some() => Route::Serial,
                 "OSM" => Route::Interleaved,
                 _ if may_hurry && decoder == Decoder::Utf8 && stream::is_right_for(&reader) => Route::ArrowStream,
                 SHAPEFILE | "OpenFileGDB"
-                    if may_hurry && rows.is_some() && layer.can(c"FastSetNextByIndex") && self.handles.on_disk =>
+                    if may_hurry
+                        && rows.is_some()
+                        && layer.can(c"FastSetNextByIndex")
+                        && self.handles.on_disk.is_some() =>
                 {
                     Route::Ranges
                 }
@@ -198,6 +215,9 @@ impl GdalReader {
 
 impl Reader for GdalReader {
     fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
+        if let Some(table) = &self.plain {
+            return table.read(&self, scan, emit);
+        }
         let checked = self.loose.as_ref().filter(|_| scan == Scan::All);
         sqlite::while_checking(checked, &self.source.handles, emit, |emit| match (self.route, scan) {
             (Route::Ranges, _) => features::read_ranges(&self, scan, emit),

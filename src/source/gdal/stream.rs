@@ -1,4 +1,5 @@
-//! GDAL's Arrow stream, which for GeoPackage is several times quicker than its features.
+//! GDAL's Arrow stream, for a GeoPackage whose pages cannot be read directly: one in an archive, or one that is open
+//! for editing. It is several times quicker than features.
 
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub fn is_right_for(reader: &GdalReader) -> bool {
         FieldKind::Boolean => ffi::gdal_version() >= 3_080_300,
         // It labels zoneless times UTC, and in any mode cuts them to milliseconds.
         FieldKind::DateTime | FieldKind::Time => false,
+        // It would round the doubles that such a column may hold.
+        FieldKind::Float32 => false,
         // It gives coded values as a dictionary of their labels.
         _ => field.labels.is_none(),
     };

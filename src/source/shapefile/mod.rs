@@ -12,6 +12,7 @@ use std::sync::Arc;
 use self::dbf::Dbf;
 use self::shp::Shp;
 use super::discover::{Neighbours, sibling};
+use super::input::joined;
 use super::reader::{CHUNK_BYTES, Form, RawBatch, RawLayer, Reader, Scan, Traits};
 use super::{Input, LayerEntry, Location, gdal};
 use crate::geometry::{Crs, GeometryColumn, WkbBuilder};
@@ -197,18 +198,6 @@ impl Reader for ShapefileReader {
     fn successor(&self) -> Option<Result<RawLayer>> {
         Some(self.parts.open(false, true))
     }
-}
-
-/// Ranges with those that follow each other joined.
-fn joined<'a>(ranges: impl Iterator<Item = &'a Range<u64>>) -> Vec<Range<u64>> {
-    let mut joined: Vec<Range<u64>> = Vec::new();
-    for range in ranges {
-        match joined.last_mut() {
-            Some(last) if last.end == range.start => last.end = range.end,
-            _ => joined.push(range.clone()),
-        }
-    }
-    joined
 }
 
 impl ShapefileReader {
