@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Finds or installs what building needs. `dev` and the packaging scripts source this.
+# Finds or installs what building needs. `dev` and the other scripts source this.
 
 TOOLS=${GPW_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/geoparquet-writer}
 CONDA_GDAL=$TOOLS/gdal-3.12
@@ -30,6 +30,8 @@ packages_for() {
     tests:dnf) echo xorg-x11-server-Xvfb xdotool mesa-vulkan-drivers ;;
     lint:apt | lint:brew) echo shellcheck ;;
     lint:dnf) echo ShellCheck ;;
+    ogr2ogr:apt) echo gdal-bin ;;
+    ogr2ogr:dnf) echo gdal ;;
     pictures:apt) echo imagemagick ;;
     pictures:dnf) echo ImageMagick ;;
   esac
@@ -94,4 +96,21 @@ need_gdal() {
     need_packages bindgen
     GDAL_FEATURES=bindgen
   fi
+}
+
+# Sets OGR2OGR to the one that comes with the GDAL in use, unless it is already set.
+need_ogr2ogr() {
+  if [[ -n ${GDAL_LIB_DIR:-} ]]; then
+    export OGR2OGR=${OGR2OGR:-$CONDA_GDAL/bin/ogr2ogr} PROJ_DATA=$CONDA_GDAL/share/proj GDAL_DATA=$CONDA_GDAL/share/gdal
+  else
+    has ogr2ogr || need_packages ogr2ogr
+    export OGR2OGR=${OGR2OGR:-ogr2ogr}
+  fi
+}
+
+# Sets OGR2OGR to a recent one that writes Parquet, unless it is already set.
+need_ogr2ogr_with_parquet() {
+  [[ -n ${OGR2OGR:-} ]] && return 0
+  need_conda "$TOOLS/gdal-parquet" libgdal-core=3.13 libgdal-arrow-parquet
+  export OGR2OGR=$TOOLS/gdal-parquet/bin/ogr2ogr
 }

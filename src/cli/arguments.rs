@@ -37,7 +37,7 @@ pub fn command() -> Command {
     let name = |id: &'static str| Arg::new(id).value_name(id.to_uppercase()).required(true);
     let json = switch("json", "Prints one JSON object on standard output");
     let output = [json.clone(), switch("quiet", "Prints no progress, notes or summary").short('q')];
-    let dry_run = switch("dry-run", "Prints the plan and writes nothing");
+    let dry_run = switch("dry-run", "Prints the plan and converts nothing");
     let preset = Arg::new("preset")
         .long("preset")
         .value_name("NAME|FILE")

@@ -27,12 +27,17 @@ pub use vsi::VirtualFile;
 use crate::run::{Error, Result};
 
 /// Keeps GDAL from writing beside a source, dropping data or reaching the network unasked.
-const CONFIGURATION: [(&str, &str); 7] = [
+const CONFIGURATION: [(&str, &str); 10] = [
     ("GDAL_PAM_ENABLED", "NO"),
     ("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"),
     ("GML_DOWNLOAD_SCHEMA", "NO"),
     ("GML_DOWNLOAD_WFS_SCHEMA", "NO"),
     ("GPX_USE_EXTENSIONS", "YES"),
+    // Its guesses strip signs and overflow. A schema still decides, where there is one.
+    ("GML_FIELDTYPES", "ALWAYS_STRING"),
+    // A placemark's own data would overwrite the fields of the same name.
+    ("LIBKML_NAME_FIELD", "\u{1}Name"),
+    ("LIBKML_DESCRIPTION_FIELD", "\u{1}description"),
     ("SQLITE_USE_URI", "YES"),
     ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
 ];
@@ -126,7 +131,9 @@ unsafe extern "C" fn record(class: CPLErr::Type, _number: c_int, message: *const
     log::debug!("GDAL: {message}");
     let _thread_is_ending = MESSAGES.try_with(|messages| {
         let mut messages = messages.borrow_mut();
-        if class >= CPLErr::CE_Failure {
+        // These warnings mean that a value is no longer the source's.
+        let lossy = ["overflow occurred", "parsed incompletely"].iter().any(|words| message.contains(words));
+        if class >= CPLErr::CE_Failure || class == CPLErr::CE_Warning && lossy {
             messages.failure.get_or_insert(message);
         } else if class == CPLErr::CE_Warning && messages.warnings.len() < KEPT_WARNINGS {
             messages.warnings.push(message);

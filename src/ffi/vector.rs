@@ -157,7 +157,12 @@ impl<'a> Layer<'a> {
             let fields =
                 (0..gdal_sys::OGR_FD_GetFieldCount(definition)).map(|at| gdal_sys::OGR_FD_GetFieldDefn(definition, at));
             let describe = |field| FieldInfo {
-                name: bytes(gdal_sys::OGR_Fld_GetNameRef(field)).to_vec(),
+                // The mark keeps KML's own fields apart from its users'.
+                name: bytes(gdal_sys::OGR_Fld_GetNameRef(field))
+                    .iter()
+                    .copied()
+                    .skip_while(|byte| *byte == 1)
+                    .collect(),
                 kind: kind_of(gdal_sys::OGR_Fld_GetType(field), gdal_sys::OGR_Fld_GetSubType(field)),
                 width: gdal_sys::OGR_Fld_GetWidth(field),
                 alias: text(gdal_sys::OGR_Fld_GetAlternativeNameRef(field)),
@@ -168,6 +173,17 @@ impl<'a> Layer<'a> {
                 labels: self.dataset.labels(gdal_sys::OGR_Fld_GetDomainName(field)),
             };
             fields.map(describe).collect()
+        }
+    }
+
+    /// Has a driver that guessed a field's type give its text instead. Only before the first feature is read.
+    pub fn read_as_text(&mut self, field: usize) {
+        // SAFETY: the definition belongs to the layer, GDAL checks the index, and no feature of it exists yet.
+        unsafe {
+            let field = gdal_sys::OGR_FD_GetFieldDefn(gdal_sys::OGR_L_GetLayerDefn(self.handle), field as i32);
+            if !field.is_null() {
+                gdal_sys::OGR_Fld_SetType(field, gdal_sys::OGRFieldType::OFTString);
+            }
         }
     }
 

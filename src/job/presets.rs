@@ -120,7 +120,7 @@ impl Presets {
     }
 
     pub fn export(&self, name: &str, path: &Path) -> Result<()> {
-        write_atomically(path, &Preset::text(&self.find(name)?.options?))
+        super::stored::write_document(path, &Preset::text(&self.find(name)?.options?))
     }
 
     fn find(&self, name: &str) -> Result<Preset> {

@@ -82,7 +82,7 @@ impl Job {
         let sources = self.sources.iter().map(relative).collect::<Result<Vec<_>>>()?;
         let paths = [("sources", Value::from(sources)), ("output", Value::from(relative(&self.output)?))];
         let head = paths.into_iter().map(|(key, value)| (key.to_string(), value)).collect();
-        write_atomically(path, &document(head, options.to_table(&JOB_SCOPES)))
+        write_document(path, &document(head, options.to_table(&JOB_SCOPES)))
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -132,6 +132,27 @@ pub fn read_document(path: &Path, scopes: &[Scope]) -> Result<(Table, Options)> 
     let options = table.get("options").and_then(Value::as_table).ok_or_else(|| damaged("it has no [options]"))?;
     let options = Options::from_table(options, scopes).map_err(|cause| damaged(&cause))?;
     Ok((table, options))
+}
+
+/// Writes a job or a preset where the user says. It replaces another, but never data that a slip of the hand named.
+pub(super) fn write_document(path: &Path, text: &str) -> Result<()> {
+    const LARGEST_DOCUMENT: u64 = 16 << 20;
+    let is_document = || {
+        fs::read_to_string(path)
+            .ok()?
+            .parse::<Table>()
+            .ok()?
+            .get("format")?
+            .as_integer()
+            .filter(|format| *format <= FORMAT)
+    };
+    match fs::metadata(path).map_or(0, |metadata| metadata.len()) {
+        size if size == 0 || size < LARGEST_DOCUMENT && is_document().is_some() => write_atomically(path, text),
+        _ => Err(Error::StoredFile {
+            path: path.into(),
+            reason: "is not a job or a preset of this version, so it is not replaced".into(),
+        }),
+    }
 }
 
 /// Replaces a small file in one step, so that a crash never leaves half of it.

@@ -47,6 +47,11 @@ impl KnownDataset {
                 (commit.shape, batches.into_iter().chain(commit.batch).collect())
             }
             (Some(record), _) => (record.shape, record.batches),
+            (None, Some(_)) if !crate::source::is_dataset(files.iter().map(|file| file.relative.as_str())) => {
+                let cause =
+                    "its files have names of their own, as separate layers do, and are not the parts of one dataset";
+                return Err(Error::Usage(format!("{} is not a dataset: {cause}", path.display())));
+            }
             (None, Some(first)) => (shape_of_file(path, &first.path, &folders[0])?, Vec::new()),
             (None, None) => return Ok(None),
         };
@@ -83,6 +88,8 @@ impl KnownDataset {
                 .iter()
                 .find(|column| column.name == *field.name())
                 .and_then(|column| column.data_type.as_ref()?.parse().ok());
+            // Fractions are no bad rows of a column of whole numbers: the types differ, and `admit` says so.
+            let stored = stored.filter(|stored: &DataType| !(stored.is_integer() && field.data_type().is_floating()));
             if let Some(stored) = stored.filter(|_| sources.all(|column| column.inferred_from.is_some())) {
                 field.set_data_type(stored);
             }

@@ -49,6 +49,7 @@ pub enum NoteKind {
     ShortRows,
     DeletedRows,
     AttributesMissing,
+    MemoNotRead { column: String },
     SheetLeftOut { sheet: String },
     FilesLeftOut { names: Vec<String> },
     ReaderWarning { message: String },
@@ -149,6 +150,9 @@ impl fmt::Display for Note {
             ShortRows => format!("Missing cells at the end of {rows} became null"),
             DeletedRows => format!("Left out {rows} marked as deleted"),
             AttributesMissing => "The .dbf file is missing, so only the shapes were written".into(),
+            MemoNotRead { column } => {
+                format!("Column '{column}' holds only block numbers: its text is in a memo file, which is not read")
+            }
             SheetLeftOut { sheet } => {
                 format!("Sheet '{sheet}' is not a table and was left out; choose it as a layer to convert it")
             }
@@ -171,7 +175,9 @@ impl fmt::Display for Note {
                 )
             }
             NullKey { key } => {
-                format!("The key '{key}' is null or empty in some rows, and GeoPandas fails on the null folder")
+                format!(
+                    "The key '{key}' is null or empty in some rows; GeoPandas fails on Hive's usual folder for nulls"
+                )
             }
         };
         out.write_str(&text)

@@ -232,7 +232,7 @@ fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOpti
     let is_mapinfo = text.trim_start().to_lowercase().starts_with("!table");
     match suffix.as_str() {
         "shp" | "dbf" => shapefile::entries(location, neighbours, options, general),
-        _ if general => gdal::entries(location, options),
+        _ if general => gdal::entries_beside(location, neighbours, options),
         "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::workbook_entries(location, options),
         "csv" | "tsv" | "psv" => Ok(vec![table::text_entry(location, neighbours, options)]),
         "fgb" => flatgeobuf::entries(location, options),
@@ -240,6 +240,6 @@ fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOpti
         "txt" | "tab" | "dat" | "xyz" if !is_mapinfo && !text.trim_start().starts_with('<') => {
             Ok(vec![table::text_entry(location, neighbours, options)])
         }
-        _ => gdal::entries(location, options),
+        _ => gdal::entries_beside(location, neighbours, options),
     }
 }

@@ -344,7 +344,7 @@ pub fn is_part_of_another(path: &Path, others: &[PathBuf]) -> bool {
 }
 
 /// Whether files are the parts of one Parquet dataset, and not layers with names of their own.
-fn is_dataset<'a>(paths: impl Iterator<Item = &'a str>) -> bool {
+pub fn is_dataset<'a>(paths: impl Iterator<Item = &'a str>) -> bool {
     let (parquet, others): (Vec<&str>, Vec<&str>) = paths.partition(|path| is_parquet(path));
     let is_part = |path: &&str| {
         let stem = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();

@@ -18,6 +18,7 @@ mod table;
 mod typing;
 
 pub use catalog::{Catalog, LayerEntry};
+pub(crate) use discover::is_dataset;
 pub use discover::{SUFFIXES, is_part_of_another};
 pub(crate) use input::{Input, Location};
 pub use layer::Layer;

@@ -26,7 +26,7 @@ pub fn items(cell: &[u8]) -> Option<Vec<Option<&[u8]>>> {
 pub fn write_text(cell: &[u8], out: &mut Vec<u8>) -> bool {
     match quoted(cell) {
         Some(text) if memchr::memchr(b'\\', text).is_none() => out.extend_from_slice(text),
-        Some(_) => return Jiter::new(cell).next_bytes().map(|text| out.extend_from_slice(text)).is_ok(),
+        Some(_) => return Jiter::new(cell).next_str().map(|text| out.extend_from_slice(text.as_bytes())).is_ok(),
         None => {
             let (mut in_string, mut escaped) = (false, false);
             for &byte in cell {

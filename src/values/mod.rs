@@ -9,7 +9,7 @@ mod condition;
 mod decoder;
 mod evaluate;
 mod evidence;
-mod json;
+pub(crate) mod json;
 pub(crate) mod names;
 pub(crate) mod numbers;
 mod rows;

@@ -153,7 +153,12 @@ pub fn install(context: &egui::Context) {
         ("strong", include_bytes!("../../../assets/fonts/Inter-SemiBold.otf")),
         ("icons", include_bytes!("../../../assets/fonts/lucide.ttf")),
     ];
-    fonts.font_data.extend(own.map(|(name, bytes)| (name.into(), Arc::new(FontData::from_static(bytes)))));
+    // The icons stand on the baseline, above the middle of the text beside them.
+    let tweak =
+        |name| egui::FontTweak { y_offset_factor: if name == "icons" { 0.13 } else { 0.0 }, ..Default::default() };
+    fonts
+        .font_data
+        .extend(own.map(|(name, bytes)| (name.into(), Arc::new(FontData::from_static(bytes).tweak(tweak(name))))));
     let fallbacks = fonts.families.remove(&FontFamily::Proportional).unwrap_or_default();
     for (family, first) in [(FontFamily::Proportional, "regular"), (strong_font(BODY).family, "strong")] {
         fonts.families.insert(family, [first.into(), "icons".into()].into_iter().chain(fallbacks.clone()).collect());

@@ -97,13 +97,15 @@ impl Scene {
 
     /// A scene of boxes alone, such as those of row groups.
     pub fn of_boxes(boxes: &[[f64; 4]], crs: Option<&Crs>) -> Self {
+        /// The last of the series, a grey that is not mistaken for a partition's colour.
+        const NEUTRAL_COLOUR: usize = 9;
         let mut scene = Self::default();
-        for (folder, [west, south, east, north]) in boxes.iter().copied().enumerate() {
+        for (run, [west, south, east, north]) in boxes.iter().copied().enumerate() {
             scene.add_run(
                 wkb::LINE,
                 [[west, south], [east, south], [east, north], [west, north], [west, south]].into_iter(),
             );
-            scene.shapes.push(Shape { rect: Rect::EMPTY, runs: folder..folder + 1, folder, row: None });
+            scene.shapes.push(Shape { rect: Rect::EMPTY, runs: run..run + 1, folder: NEUTRAL_COLOUR, row: None });
         }
         scene.in_degrees = to_degrees(crs, &mut scene.points);
         scene.measure();

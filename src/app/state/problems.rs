@@ -5,6 +5,7 @@ use geoparquet_writer::run::{Problem, Remedy};
 
 use super::State;
 use super::form::sentence;
+use super::queue::Status;
 
 /// Why Convert is disabled.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +41,7 @@ impl Trouble {
         };
         let text = match &cure {
             Cure::Coordinates => "No columns look like coordinates. Which ones are they?".into(),
+            Cure::Encoding(_) => "Some of the text cannot be read until its encoding is known.".into(),
             _ => worded(error),
         };
         Self { text, stops_job: true, cure }
@@ -82,10 +84,14 @@ impl State {
             return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
                 // The overwrite question names these files, and agreeing to it counts as force.
                 Error::ForeignFiles { .. } => None,
-                Error::Exists(path) => Some(Blocker {
-                    reason: format!("{} is already there", super::sources::file_name(path)),
-                    exists: true,
-                }),
+                Error::Exists(path) => {
+                    let is_new =
+                        self.queue.entries.iter().any(|entry| {
+                            path.starts_with(entry.work.output()) && matches!(entry.status, Status::Done(_))
+                        });
+                    let state = if is_new { "has been written" } else { "is already there" };
+                    Some(Blocker { reason: format!("{} {state}", super::sources::file_name(path)), exists: true })
+                }
                 error => Some(Blocker { reason: worded(error), exists: false }),
             };
         };

@@ -3,7 +3,7 @@
 use eframe::egui::{Response, RichText, Ui};
 use geoparquet_writer::job::{Input, Setting};
 
-use crate::look::tokens::{GAP, SMALL, palette};
+use crate::look::tokens::{CONTROL, GAP, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::form::{choice_label, sentence, setting};
 use crate::state::{Dialog, State};
@@ -73,7 +73,14 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
             let (unset, mut columns) = if name == "sort" {
                 ("Source order", written_columns(state))
             } else {
-                ("Automatic", state.source_columns())
+                (
+                    if state.selected_layer().is_some_and(|state| state.layer.is_err()) {
+                        "Choose a column"
+                    } else {
+                        "Automatic"
+                    },
+                    state.source_columns(),
+                )
             };
             columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
             let label = |word: &str| if word == "hilbert" { "Spatial order".into() } else { word.to_string() };
@@ -84,19 +91,20 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
         input => {
             let is_crs = setting.placeholder == "CRS";
             let (mut text, wrong) = (state.text(name), state.form.problem(name).is_some());
-            let field = ui.allocate_ui(eframe::egui::vec2(width - if is_crs { 24.0 + GAP } else { 0.0 }, 0.0), |ui| {
-                ui.add_enabled_ui(enabled, |ui| {
-                    kit::text_field(
-                        ui,
-                        setting.label,
-                        &mut text,
-                        &hint(setting),
-                        wrong,
-                        input == Input::List || name == "where",
-                    )
-                })
-                .inner
-            });
+            let field =
+                ui.allocate_ui(eframe::egui::vec2(width - if is_crs { 24.0 + GAP } else { 0.0 }, CONTROL), |ui| {
+                    ui.add_enabled_ui(enabled, |ui| {
+                        kit::text_field(
+                            ui,
+                            setting.label,
+                            &mut text,
+                            &hint(setting),
+                            wrong,
+                            input == Input::List || name == "where",
+                        )
+                    })
+                    .inner
+                });
             if field.inner.changed() {
                 state.type_text(name, if name == "where" { text.replace('\n', " ") } else { text });
             }

@@ -78,7 +78,8 @@ fn destination(ui: &mut Ui, state: &mut State) {
 fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
     match (blocker, state.preview.totals()) {
         (Some(Blocker { reason, exists: true }), _) => {
-            ui.label(kit::muted(ui, format!("{reason}. Choose another name, or")));
+            ui.spacing_mut().item_spacing.x = 4.0;
+            ui.label(kit::muted(ui, format!("{reason}. To convert, choose another name or")));
             if kit::link(ui, "overwrite it").clicked() {
                 state.switch("overwrite", true);
             }

@@ -113,6 +113,7 @@ pub struct MapView {
 
 impl MapView {
     #[cfg(test)]
+    #[cfg(test)]
     pub fn is_drawing(&self) -> bool {
         [&self.main, &self.inset, &self.boxes_canvas].iter().any(|canvas| canvas.drawing.is_some())
     }

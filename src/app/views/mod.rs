@@ -23,6 +23,8 @@ use std::time::{Duration, Instant};
 
 use eframe::egui::{self, Align2, CentralPanel, Frame, Id, Margin, Panel, ThemePreference, Ui, ViewportCommand, vec2};
 
+#[cfg(test)]
+pub use self::parameters::FOLDS;
 use crate::look::kit;
 use crate::look::tokens::{self, PAD, palette};
 use crate::state::commands::Command;
@@ -194,6 +196,7 @@ fn nothing_to_show(ui: &mut Ui, state: &State) {
         match state.selected_layer() {
             Some(layer) if !layer.ticked => "This layer is not ticked, so it will not be converted.",
             _ if !state.is_settled() => "Reading…",
+            _ if !state.troubles().is_empty() => "The preview appears once the problem above is solved.",
             _ => "There is nothing to show yet.",
         },
     );

@@ -4,7 +4,7 @@ use eframe::egui::{Frame, Margin, RichText, ScrollArea, Ui};
 use geoparquet_writer::job::{Group, Key, SETTINGS, Setting, Sort, TimeUnit, Word};
 
 use super::fields;
-use crate::look::tokens::{GAP, PAD, SMALL, palette};
+use crate::look::tokens::{CONTROL, GAP, PAD, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::State;
 
@@ -73,7 +73,7 @@ fn main(ui: &mut Ui, state: &mut State) {
     fields::switch(ui, state, "partitioned");
     fields::show(ui, state, "partition-type");
     fields::labelled(ui, state, "partition-by", keys);
-    if state.is_on("partitioned") {
+    if state.is_on("partitioned") && state.focus().is_some() {
         let example = state
             .focus()
             .and_then(|focus| focus.estimate.folders.iter().max_by_key(|folder| folder.rows))
@@ -102,7 +102,7 @@ fn keys(ui: &mut Ui, state: &mut State) {
                     keys.retain_mut(|key| {
                         index += 1;
                         let row = ui.horizontal(|ui| {
-                            ui.allocate_ui(eframe::egui::vec2(ui.available_width() - 26.0, 0.0), |ui| {
+                            ui.allocate_ui(eframe::egui::vec2(ui.available_width() - 26.0, CONTROL), |ui| {
                                 kit::text_field(ui, &format!("Partition key {index}"), key, "", false, false)
                             });
                             !kit::icon_button(ui, icons::X, &format!("Remove key {index}")).clicked()

@@ -56,7 +56,7 @@ fn title(ui: &mut Ui, text: &str, entry: &Entry) {
 
 fn under_way(ui: &mut Ui, state: &State, entry: &Entry) -> Option<Ask> {
     if matches!(entry.status, Status::Waiting) {
-        title(ui, &format!("{} is waiting its turn", entry.label), entry);
+        title(ui, &format!("Waiting: {}", entry.label), entry);
     } else {
         let pace = state.queue.pace();
         let subject = Some(&pace.progress.subject)
@@ -82,7 +82,7 @@ fn under_way(ui: &mut Ui, state: &State, entry: &Entry) -> Option<Ask> {
 
 fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     let cancelled = *error == Error::Cancelled;
-    title(ui, &format!("{} {}", entry.label, if cancelled { "was cancelled" } else { "failed" }), entry);
+    title(ui, &format!("{}: {}", if cancelled { "Cancelled" } else { "Failed" }, entry.label), entry);
     if !cancelled {
         kit::banner(ui, Tone::Danger, &worded(error), |_| {});
     }
@@ -94,7 +94,7 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
 }
 
 fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut MapView) -> Option<Ask> {
-    title(ui, &format!("{} is done", entry.label), entry);
+    title(ui, &format!("Done: {}", entry.label), entry);
     let left_out = [(report.rows_filtered, "filtered out"), (report.rows_skipped, "skipped")]
         .into_iter()
         .filter(|(rows, _)| *rows > 0);

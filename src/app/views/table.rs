@@ -6,7 +6,7 @@ use egui_extras::{Column, TableBuilder};
 use geoparquet_writer::run::units::{counted, excerpt};
 
 use crate::look::kit;
-use crate::look::tokens::{PAD, SMALL};
+use crate::look::tokens::{GAP, PAD, SMALL};
 use crate::state::State;
 use crate::state::preview::TableColumn;
 
@@ -41,7 +41,7 @@ pub fn show(ui: &mut Ui, state: &State) {
     });
     ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
         Frame::new().inner_margin(Margin::symmetric(PAD, 0)).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 0.0;
+            ui.spacing_mut().item_spacing = eframe::egui::vec2(2.0 * GAP + 2.0, 0.0);
             let shape: Vec<(&String, u32)> =
                 focus.table.iter().map(|column| (&column.name, width(column) as u32)).collect();
             let table = TableBuilder::new(ui)
@@ -76,7 +76,7 @@ fn width(column: &TableColumn) -> f32 {
         .map(letters)
         .max()
         .unwrap_or(0);
-    (longest as f32 * 8.0 + 16.0).clamp(56.0, 280.0)
+    (longest as f32 * 7.6 + 8.0).clamp(48.0, 280.0)
 }
 
 fn heading(ui: &mut Ui, column: &TableColumn) {

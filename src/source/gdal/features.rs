@@ -109,6 +109,7 @@ impl<'a> Cursor<'a> {
             .map(|sql| dataset.query(sql))
             .transpose()
             .map_err(failed)?;
+        reader.guessed.iter().for_each(|field| layer.read_as_text(*field));
         match reader.route {
             Route::Interleaved => layer.restart_interleaved(),
             _ => drop(layer.seek(0)),
@@ -165,9 +166,11 @@ impl<'a> Cursor<'a> {
                 (None, None) => {
                     self.ended = true;
                     // These drivers' counts are exact, and they end without a word when rows are missing.
-                    if let Some(rows) =
-                        self.reader.rows.filter(|rows| at < *rows && matches!(driver, "FlatGeobuf" | "OpenFileGDB"))
-                    {
+                    if let Some(rows) = self.reader.rows.filter(|rows| {
+                        at < *rows
+                            && (matches!(driver, "FlatGeobuf" | "OpenFileGDB")
+                                || self.reader.source.beside.records.is_some())
+                    }) {
                         batch.faults.lose(
                             at + 1,
                             rows.min(end.max(at + 1)) - at,

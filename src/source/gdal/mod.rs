@@ -4,6 +4,7 @@ mod columns;
 mod features;
 mod geopackage;
 mod handles;
+mod quirks;
 mod sqlite;
 mod stream;
 
@@ -12,17 +13,24 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 
 use self::handles::Handles;
-use super::reader::{Form, RawBatch, RawField, RawLayer, Reader, Scan};
+use super::discover::Neighbours;
+use super::reader::{Form, RawBatch, RawField, RawLayer, Reader, Scan, Traits};
 use super::{LayerEntry, Location};
 use crate::ffi::{self, FieldInfo, FieldKind};
 use crate::geometry::{Crs, GeometryColumn};
 use crate::job::{ReadOptions, ReaderChoice};
 use crate::run::{Emit, Error, NoteKind, Notes, Result};
-use crate::values::Decoder;
+use crate::values::{Decoder, Dialect};
 
 const SHAPEFILE: &str = "ESRI Shapefile";
 
 pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    entries_beside(location, &Neighbours::default(), options)
+}
+
+/// For formats whose other files say what the layers must hold.
+pub fn entries_beside(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let beside = quirks::Beside::of(location, neighbours)?;
     let handles = Handles::open(location, location, &[], None, options)?;
     let layers = handles.with(|dataset| {
         let named =
@@ -30,7 +38,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
         dataset.public_layers().into_iter().map(named).collect::<Result<Vec<_>>>()
     })?;
     let entry = |(index, name): (usize, String)| {
-        let source = Source { handles: handles.clone(), index, decoder: None, options: options.clone() };
+        let source = Source { handles: handles.clone(), index, beside, decoder: None, options: options.clone() };
         LayerEntry::new(location, name, move || source.open(false))
     };
     Ok(layers.into_iter().map(entry).collect())
@@ -52,7 +60,14 @@ pub fn shapefile_layer(
         copy,
         options,
     )?;
-    Source { handles, index: 0, decoder: Some(decoder.clone()), options: options.clone() }.open(false)
+    Source {
+        handles,
+        index: 0,
+        beside: quirks::Beside::default(),
+        decoder: Some(decoder.clone()),
+        options: options.clone(),
+    }
+    .open(false)
 }
 
 /// One layer of a dataset.
@@ -60,6 +75,7 @@ pub fn shapefile_layer(
 struct Source {
     handles: Arc<Handles>,
     index: usize,
+    beside: quirks::Beside,
     /// Set where the caller knows the encoding and the CRS better than GDAL.
     decoder: Option<Decoder>,
     options: ReadOptions,
@@ -71,6 +87,8 @@ struct GdalReader {
     /// The name of the stored key, which becomes the first column.
     key: Option<String>,
     fields: Vec<FieldInfo>,
+    /// The fields whose types the driver only guessed, and that are found from their text instead.
+    guessed: Vec<usize>,
     geometry_count: usize,
     rows: Option<u64>,
     route: Route,
@@ -122,13 +140,31 @@ impl Source {
                     && key != "_rowid_"
                     && !infos.iter().any(|info| info.name.eq_ignore_ascii_case(key.as_bytes()))
             });
-            let (name, rows) = (layer.name(), layer.quick_count());
-            let loose = in_sqlite.then(|| sqlite::LooseTable::new(dataset, &name, &infos, careful)).flatten();
+            let (name, rows) = (layer.name(), self.beside.records.or(layer.quick_count()));
+            let guessed: Vec<usize> =
+                (0..infos.len()).filter(|at| self.beside.is_guessed(driver, &infos[*at])).collect();
+            guessed.iter().for_each(|at| infos[*at].kind = FieldKind::Text);
+            let (seen, mut notes) = (infos.len(), self.handles.notes.clone());
+            notes.extend(warnings());
+            if driver == "GPKG" {
+                let others: Vec<&str> =
+                    geometries.iter().map(|column| column.name.as_str()).chain(key.as_deref()).collect();
+                infos.extend(sqlite::ignored_columns(dataset, &name, &infos, &others));
+            }
+            let loose = in_sqlite.then(|| sqlite::LooseTable::new(dataset, &name, &infos, seen, careful)).flatten();
+            if let Some(ignored) = infos.get(seen).filter(|_| loose.is_none()) {
+                let column = String::from_utf8_lossy(&ignored.name);
+                return Err(Error::unreadable(
+                    origin,
+                    format!("the view '{name}' has a column '{column}' of a type that GeoPackage does not allow"),
+                ));
+            }
             let mut reader = GdalReader {
                 source: self.clone(),
                 name,
                 key,
                 fields: infos,
+                guessed,
                 geometry_count: geometries.len(),
                 rows,
                 route: Route::Serial,
@@ -143,7 +179,13 @@ impl Source {
             reader.route = match driver {
                 _ if reader.plain.is_some() => Route::Serial,
                 "OSM" => Route::Interleaved,
-                _ if may_hurry && decoder == Decoder::Utf8 && stream::is_right_for(&reader) => Route::ArrowStream,
+                _ if may_hurry
+                    && decoder == Decoder::Utf8
+                    && seen == reader.fields.len()
+                    && stream::is_right_for(&reader) =>
+                {
+                    Route::ArrowStream
+                }
                 SHAPEFILE | "OpenFileGDB"
                     if may_hurry
                         && rows.is_some()
@@ -154,10 +196,20 @@ impl Source {
                 }
                 _ => Route::Serial,
             };
-            let mut notes = self.handles.notes.clone();
             notes.extend(warnings());
             let fields = reader.raw_fields(&decoder)?;
-            Ok(RawLayer { geometries, rows, notes, decoder, ..RawLayer::new(format_name(driver), fields, reader) })
+            let traits = Traits {
+                table: geometries.is_empty() && matches!(driver, "CSV" | "XLSX" | "ODS"),
+                ..Traits::default()
+            };
+            Ok(RawLayer {
+                geometries,
+                rows,
+                notes,
+                decoder,
+                traits,
+                ..RawLayer::new(format_name(driver), fields, reader)
+            })
         })
     }
 
@@ -185,7 +237,9 @@ impl GdalReader {
     fn raw_fields(&self, decoder: &Decoder) -> Result<Vec<RawField>> {
         let mut fields = Vec::from_iter(self.key.iter().map(|key| RawField::new(key, Form::Typed(DataType::Int64))));
         for (index, info) in self.fields.iter().enumerate() {
-            let form = if self.is_read_as_text(index) {
+            let form = if self.guessed.contains(&index) {
+                Form::Text(Dialect::Table)
+            } else if self.is_read_as_text(index) {
                 Form::Text(sqlite::dialect_of(info.kind))
             } else {
                 columns::form_of(info.kind)
@@ -234,9 +288,12 @@ impl Reader for GdalReader {
 /// What GDAL has warned of on this thread since the last look.
 fn warnings() -> Notes {
     let mut notes = Notes::default();
-    // A ring that is not closed is kept as it is, and times are read from SQLite's own text.
-    let is_moot =
-        |message: &String| ["Non closed ring", "content for record"].iter().any(|words| message.contains(words));
+    // A ring that is not closed is kept as it is. Times, and columns of other types, are read from SQLite's own text.
+    let is_moot = |message: &String| {
+        ["Non closed ring", "content for record", "Field format '", "geometry column '"]
+            .iter()
+            .any(|words| message.contains(words))
+    };
     for message in ffi::take_messages().warnings.into_iter().filter(|message| !is_moot(message)) {
         notes.count(1, || NoteKind::ReaderWarning { message });
     }

@@ -33,6 +33,7 @@ pub fn dialect_of(kind: FieldKind) -> Dialect {
         FieldKind::Int64 => Dialect::Int64,
         FieldKind::Date => Dialect::Date,
         FieldKind::DateTime => Dialect::Timestamp,
+        FieldKind::Text => Dialect::Text,
         _ => Dialect::Double,
     }
 }
@@ -56,9 +57,51 @@ fn finds_a_row(dataset: &Dataset, sql: &str) -> Result<bool, String> {
     Ok(dataset.query(sql)?.next_feature().is_some())
 }
 
+/// The rows of a query whose `width` columns are all text.
+pub fn texts(dataset: &Dataset, sql: &str, width: usize) -> Option<Vec<Vec<Vec<u8>>>> {
+    let mut result = dataset.query(sql).ok()?;
+    let text = |value: FieldValue| if let FieldValue::Bytes(text) = value { text.to_vec() } else { Vec::new() };
+    let row =
+        |mut feature: crate::ffi::Feature| (0..width).map(|at| text(feature.value(at, FieldKind::Text))).collect();
+    Some(std::iter::from_fn(|| result.next_feature().map(row)).collect())
+}
+
+/// The columns that GDAL passes over because GeoPackage has no such type, as with `VARCHAR` or `BIGINT`.
+pub fn ignored_columns(dataset: &Dataset, table: &str, fields: &[FieldInfo], others: &[&str]) -> Vec<FieldInfo> {
+    const KINDS: [(&str, FieldKind); 7] = [
+        ("POINT", FieldKind::Text),
+        ("INT", FieldKind::Int64),
+        ("TIMESTAMP", FieldKind::DateTime),
+        ("NUMERIC", FieldKind::Float64),
+        ("DECIMAL", FieldKind::Float64),
+        ("DOUBLE", FieldKind::Float64),
+        ("FLOAT", FieldKind::Float64),
+    ];
+    let sql = format!(
+        "SELECT name || '', upper(type) FROM pragma_table_xinfo('{}') WHERE hidden <> 1",
+        table.replace('\'', "''")
+    );
+    let known = || fields.iter().map(|field| field.name.as_slice()).chain(others.iter().map(|name| name.as_bytes()));
+    let field = |column: Vec<Vec<u8>>| {
+        let declared = String::from_utf8_lossy(&column[1]);
+        let kind = KINDS.iter().find(|(word, _)| declared.contains(word)).map_or(FieldKind::Text, |(_, kind)| *kind);
+        FieldInfo {
+            name: column[0].clone(),
+            kind,
+            width: 0,
+            alias: String::new(),
+            comment: String::new(),
+            labels: None,
+        }
+    };
+    let listed = texts(dataset, &sql, 2).unwrap_or_default().into_iter();
+    listed.filter(|column| !known().any(|name| name.eq_ignore_ascii_case(&column[0]))).map(field).collect()
+}
+
 impl LooseTable {
-    /// `None` for a view, whose order of rows is not sure. With `careful`, misfits are looked for now.
-    pub fn new(dataset: &Dataset, name: &str, fields: &[FieldInfo], careful: bool) -> Option<Self> {
+    /// `None` for a view, whose order of rows is not sure. GDAL knows the first `seen` fields. With `careful`,
+    /// misfits are looked for now.
+    pub fn new(dataset: &Dataset, name: &str, fields: &[FieldInfo], seen: usize, careful: bool) -> Option<Self> {
         let is_table = format!(
             "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = '{}' COLLATE NOCASE",
             name.replace('\'', "''")
@@ -74,17 +117,17 @@ impl LooseTable {
             careful && misfit(field).is_some_and(|test| finds_a_row(dataset, &search(&[test])) == Ok(true))
         };
         let as_text: Vec<usize> = (0..fields.len())
-            .filter(|index| fields[*index].kind.is_temporal() || holds_misfit(&fields[*index]))
+            .filter(|index| *index >= seen || fields[*index].kind.is_temporal() || holds_misfit(&fields[*index]))
             .collect();
         let text = |index: &usize| {
             // A plain cast would keep only 15 digits of a double.
             let column = quoted(&String::from_utf8_lossy(&fields[*index].name));
             format!(
-                "CASE typeof({column}) WHEN 'real' THEN quote({column}) ELSE CAST({column} AS TEXT) END AS text_{index}"
+                "CASE typeof({column}) WHEN 'real' THEN quote({column}) WHEN 'blob' THEN hex({column}) ELSE CAST({column} AS TEXT) END AS text_{index}"
             )
         };
         let texts = as_text.iter().map(text).collect::<Vec<_>>().join(", ");
-        let tests: Vec<String> = fields.iter().filter(|_| !careful).filter_map(misfit).collect();
+        let tests: Vec<String> = fields[..seen].iter().filter(|_| !careful).filter_map(misfit).collect();
         let texts_query = (!as_text.is_empty()).then(|| format!("SELECT {texts} FROM {table} NOT INDEXED"));
         Some(Self { check_query: (!tests.is_empty()).then(|| search(&tests)), as_text, texts_query, table })
     }

@@ -1,5 +1,6 @@
 //! Features as columns of JSON cells and one of WKB.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ahash::AHashMap;
@@ -12,7 +13,7 @@ use super::geometry::{Geometry, Invalid, raw_value};
 use super::split::Piece;
 use crate::geometry::WkbBuilder;
 use crate::run::{NoteKind, Notes, Place, Problem, Result, limits};
-use crate::values::{Cells, Faults, Span};
+use crate::values::{Cells, Faults, Span, json};
 
 /// Parses the `pieces` of `text`, of which the first is feature number `first`.
 pub fn parse(reader: &JsonReader, text: Vec<u8>, pieces: &[Piece], first: u64) -> Result<RawBatch> {
@@ -60,6 +61,14 @@ pub fn parse(reader: &JsonReader, text: Vec<u8>, pieces: &[Piece], first: u64) -
         share: 0.0,
         notes,
     })
+}
+
+/// A member's name as the text that it stands for.
+#[inline]
+fn unescaped(name: &[u8]) -> Cow<'_, [u8]> {
+    let mut text = Vec::new();
+    let decoded = name.contains(&b'\\') && json::write_text(&[b"\"", name, b"\""].concat(), &mut text);
+    if decoded { text.into() } else { name.into() }
 }
 
 struct Table<'a> {
@@ -138,10 +147,10 @@ impl<'a> Table<'a> {
             }
             return Ok(());
         }
-        let mut next = parser.next_object_bytes()?.map(|name| self.column(name, false));
+        let mut next = parser.next_object_bytes()?.map(|name| self.column(&unescaped(name), false));
         while let Some(column) = next.filter(|_| self.keys.len() <= limits::COLUMNS) {
             self.fill(column, raw_value(parser)?);
-            next = parser.next_key_bytes()?.map(|name| self.column(name, false));
+            next = parser.next_key_bytes()?.map(|name| self.column(&unescaped(name), false));
         }
         Ok(())
     }

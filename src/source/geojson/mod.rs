@@ -5,13 +5,16 @@
 mod feature;
 mod geometry;
 mod split;
+mod topology;
 
+use std::io::{Cursor, Read};
 use std::sync::{Arc, OnceLock};
 
 use encoding_rs::Encoding;
 use serde_json::Value;
 
 use self::split::{Piece, Splitter};
+use self::topology::Topology;
 use super::input::Window;
 use super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, Scan, Traits};
 use super::table::{encoding_of, transcoded};
@@ -21,18 +24,10 @@ use crate::job::ReadOptions;
 use crate::run::{Emit, Error, Result, Revision, Task, limits};
 use crate::values::Decoder;
 
-/// Members that only TopoJSON, Esri JSON and JSON-FG have. GDAL reads those.
-const OTHER_FORMATS: [&str; 9] = [
-    "arcs",
-    "objects",
-    "transform",
-    "geometryType",
-    "spatialReference",
-    "displayFieldName",
-    "attributes",
-    "coordRefSys",
-    "conformsTo",
-];
+const TOPOLOGY_MEMBERS: [&str; 3] = ["arcs", "objects", "transform"];
+/// Members that only Esri JSON and JSON-FG have. GDAL reads those.
+const OTHER_FORMATS: [&str; 6] =
+    ["geometryType", "spatialReference", "displayFieldName", "attributes", "coordRefSys", "conformsTo"];
 const FEATURE_MEMBERS: [&str; 4] = ["geometry", "properties", "coordinates", "geometries"];
 
 pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
@@ -51,16 +46,43 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
     let foreign = has(&outer, &OTHER_FORMATS)
         || has(&inner, &OTHER_FORMATS) && !has(&inner, &["properties"])
         || has(&inner, &["coordRefSys"]);
-    if let (Piece::Broken(cause), true) = (&first, location.suffix().starts_with("geojson")) {
+    let source = Source {
+        location: location.clone(),
+        encoding,
+        decoder,
+        crs_overridden: options.source_crs.is_some(),
+        spelled_out: None,
+    };
+    if !splitter.found_collection && has(&inner, &TOPOLOGY_MEMBERS) && !has(&inner, &FEATURE_MEMBERS) {
+        window.fill(limits::VALUE_BYTES).map_err(|cause| input.failed(cause))?;
+        return match window.ended {
+            true => topology_entries(&source, &window.bytes).map_err(|cause| input.failed(cause)),
+            false => Err(Error::PastLimit { origin: location.to_string(), limit: limits::VALUE_BYTES, what: "bytes" }),
+        };
+    } else if let (Piece::Broken(cause), true) = (&first, location.suffix().starts_with("geojson")) {
         return Err(input.failed(cause));
     } else if foreign || !(splitter.found_collection || has(&inner, &FEATURE_MEMBERS)) {
         return gdal::entries(location, options);
     }
     let stated = |name: &str| splitter.members.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
     let alias = stated("name").and_then(|name| serde_json::from_slice(&name).ok());
-    let source = Source { location: location.clone(), encoding, decoder, crs_overridden: options.source_crs.is_some() };
     let crs = stated("crs");
     Ok(vec![LayerEntry::new(location, location.stem(), move || source.open(crs.as_deref())).also_named(alias)])
+}
+
+fn topology_entries(source: &Source, text: &[u8]) -> Result<Vec<LayerEntry>, String> {
+    let topology = Topology::parse(text)?;
+    let entry = |layer: topology::Features| {
+        let (own, crs) = (
+            Source { spelled_out: Some(layer.lines.into()), ..source.clone() },
+            topology.crs.map(|crs| crs.get().to_string()),
+        );
+        // Scripts written for GDAL know an object that is no collection by this name.
+        let alias = (!layer.is_collection).then(|| "TopoJSON".into());
+        LayerEntry::new(&source.location, layer.name, move || own.open(crs.as_deref().map(str::as_bytes)))
+            .also_named(alias)
+    };
+    Ok(topology.layers()?.into_iter().map(entry).collect())
 }
 
 #[derive(Clone)]
@@ -69,20 +91,20 @@ struct Source {
     encoding: Option<&'static Encoding>,
     decoder: Decoder,
     crs_overridden: bool,
+    /// The features of a TopoJSON object, which are read in place of the file.
+    spelled_out: Option<Arc<[u8]>>,
 }
 
 impl Source {
     fn open(&self, crs_member: Option<&[u8]>) -> Result<RawLayer> {
         let stated = crs_member.map(|member| self.crs(member)).transpose()?.flatten();
-        let traits = Traits { self_describing: true, assumed_crs: stated.is_none(), ..Traits::default() };
-        let geometries = vec![GeometryColumn::planar(Some(stated.clone().map_or_else(Crs::wgs84, Ok)?))];
+        // Unlike GeoJSON, TopoJSON is often projected without saying so.
+        let (format, assumed_crs) =
+            if self.spelled_out.is_some() { ("TopoJSON", false) } else { ("GeoJSON", stated.is_none()) };
+        let traits = Traits { self_describing: true, assumed_crs, ..Traits::default() };
+        let geometries = vec![GeometryColumn::planar(if assumed_crs { Some(Crs::wgs84()?) } else { stated.clone() })];
         let reader = JsonReader { source: self.clone(), stated, late_crs: OnceLock::new() };
-        Ok(RawLayer {
-            geometries,
-            traits,
-            decoder: self.decoder.clone(),
-            ..RawLayer::new("GeoJSON", Vec::new(), reader)
-        })
+        Ok(RawLayer { geometries, traits, decoder: self.decoder.clone(), ..RawLayer::new(format, Vec::new(), reader) })
     }
 
     /// Reads a `crs` member, as the format had before RFC 7946.
@@ -127,9 +149,12 @@ impl Reader for JsonReader {
     fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
         const SAMPLED_BYTES: u64 = 40 << 20;
         let input = self.source.location.open()?;
-        let size = input.rough_size()?.max(1);
+        let (size, text): (u64, Box<dyn Read>) = match self.source.spelled_out.clone() {
+            Some(lines) => (lines.len().max(1) as u64, Box::new(Cursor::new(lines))),
+            None => (input.rough_size()?.max(1), Box::new(transcoded(&input, self.source.encoding))),
+        };
         let every = if scan == Scan::Sample { size.div_ceil(SAMPLED_BYTES) } else { 1 };
-        let (mut window, mut splitter) = (Window::new(transcoded(&input, self.source.encoding)), Splitter::default());
+        let (mut window, mut splitter) = (Window::new(text), Splitter::default());
         let (mut number, mut wanted) = (1, CHUNK_BYTES);
         for chunk in 0u64.. {
             window.fill(wanted).map_err(|cause| input.failed(cause))?;

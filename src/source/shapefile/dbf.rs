@@ -109,6 +109,11 @@ impl Dbf {
             .and_then(|(page, _)| Decoder::named(&page.to_string()).ok())
     }
 
+    /// The fields whose text is in a memo file.
+    pub fn memos(&self) -> impl Iterator<Item = String> {
+        self.fields.iter().filter(|field| field.kind == b'M').map(|field| String::from_utf8_lossy(&field.name).into())
+    }
+
     pub fn is_understood(&self) -> bool {
         self.fields.iter().all(|field| b"CNFDL".contains(&field.kind))
     }

@@ -86,6 +86,7 @@ impl Parts {
         let crs = self.prj.as_ref().map(|prj| read_prj(prj, &self.options)).transpose()?.flatten();
         let geometries = shp.iter().map(|_| GeometryColumn::planar(crs.clone())).collect();
         let fields = dbf.as_ref().map(|dbf| dbf.fields(&decoder, &self.main)).transpose()?.unwrap_or_default();
+        let memos: Vec<String> = dbf.iter().flat_map(Dbf::memos).collect();
         let mut layer = if general
             || shp.as_ref().is_some_and(|shp| !shp.is_understood())
             || dbf.as_ref().is_some_and(|dbf| !dbf.is_understood())
@@ -109,6 +110,7 @@ impl Parts {
         if self.dbf.is_none() {
             layer.notes.state(NoteKind::AttributesMissing);
         }
+        memos.into_iter().for_each(|column| layer.notes.state(NoteKind::MemoNotRead { column }));
         Ok(RawLayer { geometries, decoder, ..layer })
     }
 

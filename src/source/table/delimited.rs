@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::super::discover::{Neighbours, sibling};
 use super::super::input::Window;
-use super::super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, SAMPLE_STRETCHES, Scan, Traits};
+use super::super::reader::{CHUNK_BYTES, Form, RawBatch, RawLayer, Reader, SAMPLE_STRETCHES, Scan, Traits};
 use super::super::{Input, LayerEntry, Location, shapefile};
 use super::TableBuilder;
 use super::header::{self, HeadRow, Header, ROWS_EXAMINED};
@@ -16,7 +16,7 @@ use super::records::Syntax;
 use crate::geometry::GeometryColumn;
 use crate::job::{Delimiter, ReadOptions};
 use crate::run::{Emit, Error, Place, Result, Task, limits};
-use crate::values::Decoder;
+use crate::values::{Decoder, Dialect};
 
 const DELIMITERS: [(Delimiter, u8); 5] = [
     (Delimiter::Comma, b','),
@@ -30,7 +30,16 @@ pub fn entry(location: &Location, neighbours: &Neighbours, options: &ReadOptions
     let (file, prj, options) = (location.clone(), sibling(location, neighbours, "prj"), options.clone());
     // A table that shares its name with a Shapefile does not share its `.prj`.
     let prj = prj.filter(|_| sibling(location, neighbours, "shp").is_none());
-    LayerEntry::new(location, location.stem(), move || open(&file, prj.as_ref(), &options))
+    let csvt = sibling(location, neighbours, "csvt");
+    LayerEntry::new(location, location.stem(), move || {
+        let mut layer = open(&file, prj.as_ref(), &options)?;
+        // What a `.csvt` declares to be text stays text. Its other types are found from the values.
+        let types = csvt.as_ref().map(|csvt| csvt.open()?.head(CHUNK_BYTES as u64)).transpose()?.unwrap_or_default();
+        let declared = layer.fields.iter_mut().zip(types.split(|byte| *byte == b','));
+        let is_text = |name: &[u8]| String::from_utf8_lossy(name).to_lowercase().contains("string");
+        declared.filter(|(_, name)| is_text(name)).for_each(|(field, _)| field.form = Form::Text(Dialect::Text));
+        Ok(layer)
+    })
 }
 
 /// The file as UTF-8, without a byte-order mark. Text that is not transcoded passes as it is.
@@ -99,7 +108,13 @@ fn syntax_of(head: &[u8], options: &ReadOptions) -> (Syntax, Vec<HeadRow>) {
         let at = header::position(&rows, options)?;
         let width = rows[at].cells.len();
         let alike = rows[at..].iter().filter(|row| row.cells.len() == width).count();
-        Some((width > 1, rows[at].names_coordinates(options), alike * 10 / (rows.len() - at), width))
+        Some((
+            width > 1,
+            rows[at].names_coordinates(options),
+            alike * 10 / (rows.len() - at),
+            std::cmp::Reverse(at),
+            width,
+        ))
     };
     // The last of equals wins, which is the comma.
     let delimiter = chosen.or(stated).or_else(|| b"|\t;,".iter().copied().max_by_key(likeness)).unwrap_or(b',');
@@ -186,7 +201,8 @@ impl DelimitedReader {
         // DOS programs end a file with this byte.
         let text = text.strip_suffix(b"\x1a").filter(|_| last).unwrap_or(text);
         let open_quote = last && !self.syntax.closes_its_quotes(text);
-        let bytes = self.syntax.records(text, |record| {
+        let (mended, swallowing) = self.syntax.mend_stray_quotes(text);
+        let bytes = self.syntax.records(&mended, |record| {
             let number = line + record.lines_before;
             let blank = || {
                 record.cells.iter().all(|span| span.get(record.bytes).is_none_or(|cell| cell.trim_ascii().is_empty()))
@@ -195,6 +211,12 @@ impl DelimitedReader {
                 table.faults.lose(number, 1, "a quote opens here and is never closed, so the file may be cut off");
             } else if number < self.first_line {
                 // A title, or the header.
+            } else if swallowing.binary_search(&record.lines_before).is_ok() {
+                table.faults.lose(
+                    number,
+                    1,
+                    "a stray quote here pairs with one on a later line, which would join their rows",
+                );
             } else if record.unterminated && record.cells.len() < table.named_width && !blank() {
                 table.faults.lose(number, 1, "the last line has too few cells and no end, so the file is cut off");
             } else {

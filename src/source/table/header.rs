@@ -25,6 +25,13 @@ impl HeadRow {
         self.cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count()
     }
 
+    fn numbers(&self) -> usize {
+        let is_number = |cell: &[u8]| {
+            cell.iter().any(u8::is_ascii_digit) && cell.iter().all(|byte| b"0123456789+-., ".contains(byte))
+        };
+        self.cells.iter().filter(|cell| is_number(cell)).count()
+    }
+
     /// Whether it has the names of coordinate columns: the user's, or else the usual ones.
     pub fn names_coordinates(&self, options: &ReadOptions) -> bool {
         let names: Vec<String> = self.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
@@ -52,7 +59,12 @@ pub fn position(rows: &[HeadRow], options: &ReadOptions) -> Option<usize> {
     let widest = rows.iter().map(HeadRow::filled).max()?;
     // Titles fill fewer cells than the header does, so a full row above a likely header is the header itself.
     let below_titles = |at: &usize| rows[..*at].iter().all(|above| above.filled() < rows[*at].filled());
-    let by_names = rows.iter().position(|row| row.names_coordinates(options)).filter(below_titles);
+    // A title with commas in it is as wide as the header, but the numbers begin only below the header.
+    let above_numbers = |at: &usize| {
+        rows[..=*at].iter().all(|row| row.numbers() == 0) && rows.get(at + 1).is_some_and(|row| row.numbers() >= 2)
+    };
+    let by_names =
+        rows.iter().position(|row| row.names_coordinates(options)).filter(|at| below_titles(at) || above_numbers(at));
     by_names.or_else(|| rows.iter().position(|row| row.filled() * 2 > widest))
 }
 

@@ -63,6 +63,37 @@ impl Syntax {
         })
     }
 
+    /// Finds quotes that were not meant as quoting. One on a single line, as in `"Big" house`, is quoted properly.
+    /// A pair that spans lines, as two ditto or inch marks do, would swallow rows: its offset in lines is given.
+    pub fn mend_stray_quotes(self, text: &[u8]) -> (Cow<'_, [u8]>, Vec<u64>) {
+        let ends_cell = |byte: &u8| [self.delimiter, b'\n', b'\r'].contains(byte);
+        let (mut mended, mut copied, mut open) = (Vec::new(), 0, None);
+        let (mut swallowing, mut lines, mut counted) = (Vec::new(), 0, 0);
+        self.unquoted_stretches(text, |start, stop| {
+            let Some(open) = open.replace(stop) else { return };
+            let (inside, after) = (&text[open + 1..start - 1], &text[start..stop]);
+            let tail = &after[..after.iter().position(ends_cell).unwrap_or(after.len())];
+            let (has_tail, is_ditto) = (
+                !tail.trim_ascii().is_empty(),
+                inside.first().is_some_and(ends_cell) && inside.last() == Some(&self.delimiter),
+            );
+            if (has_tail || is_ditto) && inside.contains(&self.newline) {
+                lines += memchr_iter(self.newline, &text[std::mem::replace(&mut counted, open)..open]).count() as u64;
+                swallowing.push(lines);
+            } else if has_tail {
+                mended.extend_from_slice(&text[copied..=open]);
+                copied = start + tail.len();
+                mended.extend(
+                    text[open..copied]
+                        .iter()
+                        .flat_map(|byte| std::iter::repeat_n(byte, 1 + usize::from(*byte == b'"'))),
+                );
+                mended.push(b'"');
+            }
+        });
+        (if copied == 0 { text.into() } else { [&mended, &text[copied..]].concat().into() }, swallowing)
+    }
+
     pub fn closes_its_quotes(self, text: &[u8]) -> bool {
         self.unquoted_stretches(text, |_, _| {})
     }

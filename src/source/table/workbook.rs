@@ -1,17 +1,18 @@
 //! Excel and OpenDocument workbooks. Each sheet is a layer, and each cell becomes the text that a CSV would hold.
 
+use std::collections::BTreeSet;
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use calamine::{Data, Reader as _, SheetType, Sheets};
 
-use super::super::reader::{RawBatch, RawLayer, Reader, Scan, Traits};
+use super::super::reader::{Form, RawBatch, RawLayer, Reader, Scan, Traits};
 use super::super::{LayerEntry, Location};
 use super::TableBuilder;
 use super::header::{HeadRow, Header, ROWS_EXAMINED};
 use crate::job::ReadOptions;
 use crate::run::{Emit, Error, Place, Result, Task, limits};
-use crate::values::{Decoder, Span};
+use crate::values::{Decoder, Dialect, Span};
 
 const CHUNK_CELLS: usize = 100_000;
 
@@ -20,6 +21,10 @@ const CHUNK_CELLS: usize = 100_000;
 struct Sheet {
     bytes: Vec<u8>,
     rows: Vec<Row>,
+    /// The columns with a cell that is stored as a number.
+    numeric: BTreeSet<usize>,
+    /// The columns with text, such as `12E3` or `1.10`, that as a number would not read the same.
+    coded: BTreeSet<usize>,
 }
 
 struct Row {
@@ -56,7 +61,9 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
         let (remarks, options, origin) =
             (any_table && sheet.is_remarks(options), options.clone(), format!("{location}, sheet '{name}'"));
         let (bytes, rows) = (Arc::new(std::mem::take(&mut sheet.bytes)), Arc::new(sheet.rows));
-        LayerEntry::new(location, name, move || open(&bytes, &rows, &options, &origin)).marked_as_remarks(remarks)
+        let codes = &sheet.coded - &sheet.numeric;
+        LayerEntry::new(location, name, move || open(&bytes, &rows, &codes, &options, &origin))
+            .marked_as_remarks(remarks)
     };
     Ok(sheets.into_iter().map(entry).collect())
 }
@@ -89,6 +96,11 @@ impl Sheet {
         if self.bytes[start..].trim_ascii().is_empty() {
             return;
         }
+        match value {
+            Data::Float(_) | Data::Int(_) => _ = self.numeric.insert(column),
+            Data::String(text) if is_code(text.trim()) => _ = self.coded.insert(column),
+            _ => {}
+        }
         let (number, cell) = (row as u64 + 1, (column, Span::new(start, self.bytes.len())));
         match self.rows.last_mut() {
             Some(last) if last.number == number => last.cells.push(cell),
@@ -101,6 +113,11 @@ impl Sheet {
         self.rows.iter().all(|row| row.cells.len() == 1)
             && !self.rows.iter().take(10).any(|row| row.head(&self.bytes).names_coordinates(options))
     }
+}
+
+fn is_code(text: &str) -> bool {
+    let spelled_oddly = text.contains(['e', 'E']) || text.contains('.') && text.ends_with('0') && !text.ends_with(".0");
+    spelled_oddly && text.parse::<f64>().is_ok()
 }
 
 fn write_cell(value: &Data, out: &mut Vec<u8>) -> std::io::Result<()> {
@@ -153,10 +170,17 @@ impl Row {
     }
 }
 
-fn open(bytes: &Arc<Vec<u8>>, rows: &Arc<Vec<Row>>, options: &ReadOptions, origin: &str) -> Result<RawLayer> {
+fn open(
+    bytes: &Arc<Vec<u8>>,
+    rows: &Arc<Vec<Row>>,
+    codes: &BTreeSet<usize>,
+    options: &ReadOptions,
+    origin: &str,
+) -> Result<RawLayer> {
     let head: Vec<HeadRow> = rows.iter().take(ROWS_EXAMINED).map(|row| row.head(bytes)).collect();
     let width = rows.iter().map(Row::width).max().unwrap_or(0);
-    let header = Header::find(&head, width.min(limits::COLUMNS + 1), &Decoder::Utf8, options, origin)?;
+    let mut header = Header::find(&head, width.min(limits::COLUMNS + 1), &Decoder::Utf8, options, origin)?;
+    codes.iter().for_each(|column| header.fields[*column].form = Form::Text(Dialect::Text));
     let (fields, notes, count) = (header.fields.clone(), header.notes.clone(), (rows.len() - header.rows_taken) as u64);
     let reader = SheetReader { bytes: bytes.clone(), rows: rows.clone(), header };
     Ok(RawLayer {

@@ -13,7 +13,8 @@ use self::pages::Database;
 use super::super::Location;
 use super::super::reader::{CHUNK_BYTES, RawBatch, SAMPLE_STRETCHES, Scan};
 use super::GdalReader;
-use crate::ffi::{Dataset, FieldKind, FieldValue};
+use super::sqlite::texts;
+use crate::ffi::Dataset;
 use crate::run::{Emit, Error, Result, Revision, Task};
 
 const NOT_UNDERSTOOD: Error = Error::Revise(Revision::Reader);
@@ -32,22 +33,6 @@ pub struct PlainTable {
     columns: Vec<Stored>,
     /// Rows written before a column was added lack it, which means null unless it has a default.
     fewest_columns: usize,
-}
-
-fn texts(dataset: &Dataset, sql: &str, width: usize) -> Option<Vec<Vec<Vec<u8>>>> {
-    let mut result = dataset.query(sql).ok()?;
-    let row = |mut feature: crate::ffi::Feature| {
-        (0..width)
-            .map(|at| {
-                if let FieldValue::Bytes(text) = feature.value(at, FieldKind::Text) {
-                    text.to_vec()
-                } else {
-                    Vec::new()
-                }
-            })
-            .collect()
-    };
-    Some(std::iter::from_fn(|| result.next_feature().map(row)).collect())
 }
 
 impl PlainTable {

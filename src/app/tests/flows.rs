@@ -1,0 +1,224 @@
+//! What people come to do, from opening a source to the files on the disk.
+
+use std::fs;
+
+use eframe::egui::{Key, Modifiers};
+use geoparquet_writer::job::{SETTINGS, Shell};
+use geoparquet_writer::{Error, Job};
+use tempfile::tempdir;
+
+use super::{STOPS, User, file, rows_in};
+use crate::state::queue::Status;
+
+fn points(rows: usize) -> String {
+    (0..rows).fold("name,lon,lat\n".into(), |text, row| text + &format!("p{row},{}.5,4.5\n", row % 90))
+}
+
+#[test]
+fn the_sample_converts_in_two_clicks() {
+    let folder = tempdir().unwrap();
+    User::opens(folder.path(), &[])
+        .sees("Drop a file here")
+        .clicks("Try the sample")
+        .clicks("Convert")
+        .sees("Valid GeoParquet");
+    assert_eq!(rows_in(folder.path().join("countries.parquet")), 177);
+}
+
+#[test]
+fn a_dataset_by_month_is_overwritten_only_after_agreeing() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    assert!(!user.can("Partition by"));
+    user.clicks("Partitioned dataset")
+        .chooses("Partition by", "opened by month")
+        .sees("year=2024/month=02/")
+        .clicks("Convert");
+    assert_eq!(rows_in(folder.path().join("stops/year=2024/month=02")), 2);
+    let stranger = file(folder.path(), "stops/notes.txt", "mine");
+    assert!(!user.can("Convert"));
+
+    user.clicks("Overwrite existing").clicks("Convert").sees("This cannot be undone").sees("notes.txt");
+    user.presses(Modifiers::NONE, Key::Enter);
+    assert!(stranger.exists() && user.state().dialog.is_none(), "Cancel is the default button");
+    user.clicks("Convert").clicks("Overwrite");
+    assert!(!stranger.exists());
+    assert_eq!(rows_in(folder.path().join("stops")), 3);
+}
+
+#[test]
+fn a_cancelled_job_leaves_nothing() {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("data")).unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "data/many.csv", points(400_000))]);
+    user.control("Convert").click_accesskit();
+    user.waits_until(|window| window.state.queue.running().is_some()).clicks("Cancel").sees("Cancelled: many");
+    assert!(matches!(user.state().queue.entries[0].status, Status::Failed(Error::Cancelled)));
+    assert_eq!(fs::read_dir(folder.path().join("data")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
+    let folder = tempdir().unwrap();
+    let bad = points(20) + "x,nowhere,4\n";
+    let sources =
+        [("a.csv", STOPS), ("bad.csv", &bad), ("c.csv", STOPS)].map(|(name, text)| file(folder.path(), name, text));
+    let mut user = User::opens(folder.path(), &sources);
+    user.clicks("Convert").sees("Failed: bad").sees("line 22");
+    assert_eq!(["a", "c"].map(|name| rows_in(folder.path().join(format!("parquet/{name}.parquet")))), [3, 3]);
+    user.clicks("Open it to fix this").clicks("Skip the rows that cannot be read").clicks("Convert").sees("1 skipped");
+    assert_eq!(rows_in(folder.path().join("parquet/bad.parquet")), 20);
+}
+
+#[test]
+fn coordinates_with_odd_names_and_their_crs_are_picked() {
+    let folder = tempdir().unwrap();
+    let mut user =
+        User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Wert1;Wert2\nA;530000,5;180000,25\n")]);
+    assert!(!user.can("Convert"));
+    user.chooses("X column", "Wert1").chooses("Y column", "Wert2");
+    user.types("Search for a CRS", "27700")
+        .presses(Modifiers::NONE, Key::Enter)
+        .sees("British National Grid")
+        .clicks("Convert");
+    let Status::Done(report) = &user.state().queue.entries[0].status else { panic!("the job failed") };
+    assert_eq!(report.files[0].bbox, Some([530000.5, 180000.25, 530000.5, 180000.25]));
+}
+
+#[test]
+fn an_encoding_is_picked_by_how_the_text_reads() {
+    let folder = tempdir().unwrap();
+    let text = encoding_rs::SHIFT_JIS.encode("name,lon,lat\n東京駅,139.7,35.6\n").0;
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stations.csv", text)]);
+    user.clicks("Japanese (shift_jis)")
+        .clicks("It reads correctly")
+        .sees("東京駅")
+        .clicks("Convert")
+        .sees("Valid GeoParquet");
+}
+
+#[test]
+fn columns_are_dropped_renamed_and_retyped() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Columns")
+        .clicks("Keep kind")
+        .types("Rename name", "stop")
+        .chooses("Type of opened", "text")
+        .clicks("Table");
+    let table: Vec<_> = user
+        .state()
+        .focus()
+        .unwrap()
+        .table
+        .iter()
+        .map(|column| format!("{} {}", column.name, column.type_name))
+        .collect();
+    assert_eq!(table, ["stop text", "opened text", "lon double", "lat double", "geometry geometry"]);
+}
+
+#[test]
+fn a_wrong_value_is_flagged_while_typing() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.chooses("Compression", "ZSTD").types("Level", "99").sees("22");
+    assert!(!user.can("Convert"));
+    assert!(user.types("Level", "9").can("Convert"));
+    assert!(user.state().command_text(Shell::Posix).unwrap().ends_with("--compression zstd --compression-level 9"));
+}
+
+#[test]
+fn every_setting_has_a_control() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &["a.csv", "b.csv"].map(|name| file(folder.path(), name, STOPS)));
+    for (fold, _) in crate::views::FOLDS {
+        user.clicks(&format!("{fold} options"));
+    }
+    // Layers are ticked in the list, and agreeing to overwrite is force.
+    for setting in SETTINGS.iter().filter(|setting| !["layer", "force"].contains(&setting.name)) {
+        user.sees(setting.label);
+    }
+}
+
+#[test]
+fn presets_are_saved_renamed_exported_deleted_and_imported() {
+    let folder = tempdir().unwrap();
+    let exported = folder.path().join("shared.toml");
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.chooses("Compression", "Brotli").clicks("Save preset").types("Preset name", "Mine").clicks("Save");
+    user.chooses("Preset", "Default");
+    assert_eq!(user.state().value("compression"), ["uncompressed"]);
+    user.chooses("Preset", "Mine");
+    assert_eq!(user.state().value("compression"), ["brotli"]);
+
+    user.clicks("Presets")
+        .clicks("Manage presets…")
+        .clicks("Rename Mine")
+        .types("New name", "Ours")
+        .presses(Modifiers::NONE, Key::Enter);
+    user.clicks("Export Ours").types("Path", exported.to_str().unwrap()).clicks("OK");
+    user.state().run(crate::state::commands::Command::ManagePresets);
+    user.waits().clicks("Delete Ours").clicks("Delete");
+    assert!(user.state().presets.list.iter().all(|preset| preset.built_in));
+    user.clicks("Import…").types("Path", exported.to_str().unwrap()).clicks("OK");
+    let imported = user.state().presets.list.iter().find(|preset| !preset.built_in).unwrap();
+    assert_eq!(imported.options.as_ref().unwrap().flags(), ["--compression", "brotli", "--compression-level", "5"]);
+}
+
+#[test]
+fn a_saved_job_opens_again() {
+    let folder = tempdir().unwrap();
+    let saved = folder.path().join("weekly.toml");
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Spatial order")
+        .presses(Modifiers::COMMAND, Key::S)
+        .types("Path", saved.to_str().unwrap())
+        .clicks("OK");
+    let job = user.state().one_job().unwrap();
+    assert_eq!(Job::load(&saved).unwrap(), job);
+    assert_eq!(User::opens(folder.path(), &[saved]).state().one_job().unwrap(), job);
+}
+
+#[test]
+fn only_what_suits_any_source_is_remembered() {
+    let folder = tempdir().unwrap();
+    let source = [file(folder.path(), "stops.csv", STOPS)];
+    let mut user = User::opens(folder.path(), &source);
+    for (name, word) in [
+        ("compression", "zstd"),
+        ("source-crs", "EPSG:4258"),
+        ("where", "lon > 1"),
+        ("partition-by", "kind"),
+        ("overwrite", "true"),
+    ] {
+        user.state().set(name, &[word]);
+    }
+    user.state().remember();
+    assert_eq!(
+        User::opens(folder.path(), &source).state().one_job().unwrap().options.flags(),
+        ["--compression", "zstd", "--compression-level", "3"]
+    );
+}
+
+#[test]
+fn a_dataset_shows_its_facts_and_is_appended_to_and_compacted() {
+    let folder = tempdir().unwrap();
+    let (source, dataset) = (file(folder.path(), "stops.csv", STOPS), [folder.path().join("stops")]);
+    User::opens(folder.path(), std::slice::from_ref(&source))
+        .clicks("Partitioned dataset")
+        .chooses("Partition by", "kind")
+        .clicks("Convert");
+    let mut user = User::opens(folder.path(), &dataset);
+    user.sees("checked 3 rows in 2 files").clicks("Append to it").state().open_paths(vec![source]);
+    user.waits().clicks("Convert");
+    User::opens(folder.path(), &dataset).sees("checked 6 rows in 4 files").clicks("Compact");
+    User::opens(folder.path(), &dataset).sees("checked 6 rows in 2 files");
+}
+
+#[test]
+fn codecs_are_compared_on_a_sample() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "points.csv", points(3000))]);
+    user.clicks("Output").clicks("Compare codecs").sees("Brotli");
+    assert!(user.state().codecs.len() > 5);
+}

@@ -1,0 +1,52 @@
+//! Layers, merges, filters and reprojection.
+
+use crate::support::{Desk, random_features};
+
+#[test]
+fn several_layers_need_a_folder_or_a_choice() {
+    let desk = Desk::new();
+    desk.layers(
+        "city.gpkg",
+        &[],
+        &[("roads", &random_features(1, "LINESTRING", "")), ("parks", &random_features(2, "POLYGON", ""))],
+    );
+    desk.refuses("convert city.gpkg out.parquet", &["roads", "parks", "--layer"]);
+    desk.run("convert city.gpkg out");
+    assert_eq!(desk.files("out"), ["parks.parquet", "roads.parquet"]);
+    assert_eq!(desk.convert("city.gpkg --layer parks").rows.num_rows(), 60);
+}
+
+#[test]
+fn a_merge_unites_columns_and_widens_types() {
+    let desk = Desk::new();
+    desk.write("in/a.csv", "n,code,lon,lat\n1,12,1,1\n");
+    desk.write("in/b.csv", "n,code,more,lon,lat\n2.5,x,yes,2,2\n");
+    let table = desk.convert("'in/*.csv' --merge");
+    assert_eq!(["n", "code", "more"].map(|name| table.column(name)), [["1.0", "2.5"], ["12", "x"], ["∅", "yes"]]);
+    desk.layers("in/c.gpkg", &[], &[("c", &random_features(1, "POINT", ""))]);
+    desk.refuses("convert in out.parquet --merge", &["--to-crs"]);
+}
+
+#[test]
+fn filters_use_the_source_s_names_and_crs() {
+    let table = Desk::new().convert(
+        "stops.csv --where \"kind = 'tram'\" --bbox 4.75,0,10,60 --to-crs EPSG:3857 --select name --rename name=stop --add-column city=A --promote-to-multi",
+    );
+    assert_eq!(table.names(), ["stop", "city", "geometry", "bbox"]);
+    assert_eq!(table.column("stop"), ["Park"]);
+    assert!(table.wkt()[0].starts_with("MULTIPOINT (534333.55"), "{:?}", table.wkt());
+}
+
+#[test]
+fn a_cast_that_would_lose_a_value_is_refused() {
+    Desk::new().refuses("convert stops.csv out.parquet --type lon=int32", &["4.9", "lon"]);
+}
+
+#[test]
+fn a_bow_tie_is_repaired_only_when_asked() {
+    let desk = Desk::new();
+    let bow_tie = "POLYGON ((0 0,2 2,2 0,0 2,0 0))";
+    desk.write("a.csv", format!("id,wkt\n1,\"{bow_tie}\"\n"));
+    assert_eq!(desk.convert("a.csv").wkt(), [bow_tie]);
+    assert!(desk.convert("a.csv --make-valid").wkt()[0].starts_with("MULTIPOLYGON"));
+}

@@ -1,0 +1,176 @@
+//! No value is lost or changed, however the file was saved.
+
+use std::io::Write;
+
+use arrow_schema::{DataType, TimeUnit};
+use serde_json::json;
+
+use crate::support::{Desk, Feature, STOPS, random_features};
+
+#[test]
+fn a_table_as_people_save_it_reads_like_a_clean_one() {
+    let desk = Desk::new();
+    let clean = desk.convert("stops.csv");
+    let utf16: Vec<u8> = format!("\u{feff}{STOPS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let variants = [
+        STOPS.replace(',', ";").replace('.', ",").into(),
+        STOPS.replace(',', "\t").into(),
+        format!("\u{feff}{}", STOPS.replace('\n', "\r\n")).into(),
+        STOPS.replace('\n', "\r").into(),
+        format!("Stops of the city\n\n{}", STOPS.replace('\n', "\n,,,,\n")).into(),
+        STOPS.replace("name,kind", " name , kind ").into(),
+        utf16,
+    ];
+    for (index, bytes) in variants.iter().enumerate() {
+        desk.write("Saved.CSV", bytes);
+        desk.convert("Saved.CSV").assert_same(&clean, &format!("variant {index}"));
+    }
+}
+
+#[test]
+fn a_workbook_reads_like_a_csv() {
+    let (desk, mut workbook) = (Desk::new(), rust_xlsxwriter::Workbook::new());
+    let (sheet, date) = (workbook.add_worksheet(), rust_xlsxwriter::Format::new().set_num_format("dd/mm/yyyy"));
+    sheet.write(0, 0, "Stops of the city").unwrap();
+    for (row, line) in (2..).zip(STOPS.lines()) {
+        for (column, cell) in (0..).zip(line.split(',')) {
+            match (cell.parse::<f64>(), rust_xlsxwriter::ExcelDateTime::parse_from_str(cell)) {
+                (Ok(number), _) => sheet.write(row, column, number),
+                (_, Ok(day)) => sheet.write_with_format(row, column, &day, &date),
+                _ => sheet.write(row, column, cell),
+            }
+            .unwrap();
+        }
+    }
+    workbook.save(desk.path("stops.xlsx")).unwrap();
+    desk.convert("stops.xlsx").assert_same(&desk.convert("stops.csv"), "workbook");
+}
+
+#[test]
+fn types_come_from_the_whole_file() {
+    let desk = Desk::new();
+    desk.write("a.csv", format!("code,size,lon,lat\n{}007,0.5,1,2\n", "12,3,1,2\n".repeat(300_000)));
+    let table = desk.convert("a.csv");
+    assert_eq!([table.type_of("code"), table.type_of("size")], [DataType::Utf8, DataType::Float64]);
+    assert_eq!(table.column("code").pop().unwrap(), "007");
+}
+
+#[test]
+fn what_is_ambiguous_stays_text_until_it_is_told() {
+    let desk = Desk::new();
+    desk.write("a.csv", "day,n,x,y\n01/02/2024,NA,1,2\n03/04/2024,5,,\n");
+    let table = desk.convert("a.csv");
+    assert_eq!(
+        [table.column("day"), table.column("n"), table.wkt()],
+        [["01/02/2024", "03/04/2024"], ["∅", "5"], ["POINT (1 2)", "∅"]]
+    );
+    assert!(table.geometry()["crs"].is_null());
+    assert_eq!(desk.convert("a.csv --type day=date:%d/%m/%Y").column("day"), ["2024-02-01", "2024-04-03"]);
+}
+
+#[test]
+fn text_is_decoded_only_by_what_is_declared() {
+    let desk = Desk::new();
+    desk.write("a.csv", b"name,lon,lat\nZ\xfcrich,8.5,47.4\n");
+    desk.refuses("convert a.csv out.parquet", &["line 2", "--encoding"]);
+    assert_eq!(desk.convert("a.csv --encoding latin1").column("name"), ["Zürich"]);
+}
+
+#[test]
+fn json_keeps_large_integers_fine_times_lists_and_clashing_names() {
+    let desk = Desk::new();
+    let properties = r#"{"big":9007199254740993,"huge":123456789012345678901234,"at":"2024-03-01T12:00:00.123456+02:00","local":"2024-03-01T12:00:00","tags":[1,2],"deep":{"a":[1]},"Geometry":"mine"}"#;
+    let feature = format!(
+        r#"{{"type":"Feature","id":"k","properties":{properties},"geometry":{{"type":"Point","coordinates":[1,2]}}}}"#
+    );
+    desk.write("lines.json", format!("{feature}\n{feature}\n"));
+    let table = desk.convert("lines.json");
+    let first = ["id", "big", "huge", "at", "tags", "deep", "Geometry"].map(|name| table.column(name).remove(1));
+    assert_eq!(
+        first,
+        [
+            "k",
+            "9007199254740993",
+            "123456789012345678901234",
+            "2024-03-01T10:00:00.123456Z",
+            "[1, 2]",
+            r#"{"a":[1]}"#,
+            "mine"
+        ]
+    );
+    assert_eq!(table.type_of("local"), DataType::Timestamp(TimeUnit::Microsecond, None));
+}
+
+#[test]
+fn null_and_empty_geometries_stay_apart_and_curves_become_lines() {
+    let desk = Desk::new();
+    desk.write("a.csv", "id,wkt\n1,\n2,POLYGON EMPTY\n3,\"CIRCULARSTRING (0 0,1 1,2 0)\"\n");
+    let table = desk.convert("a.csv --no-bbox");
+    assert_eq!(table.wkt()[..2], ["∅", "POLYGON EMPTY"]);
+    assert!(table.wkt()[2].starts_with("LINESTRING (0 0,") && table.printed.to_lowercase().contains("curve"));
+}
+
+#[test]
+fn a_layer_without_rows_keeps_its_columns() {
+    let desk = Desk::new();
+    desk.layers("a.gpkg", &[], &[("a", &[] as &[Feature])]);
+    assert_eq!(desk.convert("a.gpkg").names(), ["fid", "name", "count", "height", "built", "geometry", "bbox"]);
+}
+
+#[test]
+fn a_zipped_shapefile_in_capitals_opens_and_leaves_its_folder_alone() {
+    let desk = Desk::new();
+    desk.layers("a.shp", &["ENCODING=UTF-8"], &[("a", &random_features(4, "POLYGON", ""))]);
+    desk.write("in/a.zip", "");
+    let mut zip = zip::ZipWriter::new(std::fs::File::create(desk.path("in/a.zip")).unwrap());
+    for part in ["shp", "shx", "dbf", "prj", "cpg"] {
+        zip.start_file(format!("data/A.{}", part.to_uppercase()), zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(&desk.bytes(&format!("a.{part}"))).unwrap();
+    }
+    zip.finish().unwrap();
+    desk.convert("in/a.zip").assert_same(&desk.convert("a.dbf"), "zip");
+    assert_eq!(desk.files("in"), ["a.zip"]);
+}
+
+#[test]
+fn geoparquet_of_every_version_reads_back_the_same() {
+    let desk = Desk::new();
+    desk.layers("a.gpkg", &[], &[("a", &random_features(6, "MULTILINESTRING", "Z"))]);
+    let direct = desk.convert("a.gpkg");
+    assert_eq!(direct.geometry()["geometry_types"], json!(["MultiLineString Z"]));
+    for version in ["1.0", "1.1", "2.0"] {
+        desk.run(&format!("convert a.gpkg v{version}.parquet --geoparquet-version {version}"));
+        desk.convert(&format!("v{version}.parquet")).assert_same(&direct, version);
+    }
+}
+
+#[test]
+fn json_escapes_are_decoded_in_names_and_values() {
+    let desk = Desk::new();
+    desk.write("a.geojson", r#"{"type":"Feature","geometry":null,"properties":{"caf\u00e9":"\"a\"\n\/\u0000\ud83c\udf0d","list":["\u00fc"]}}"#);
+    let table = desk.convert("a.geojson");
+    assert_eq!([table.column("café"), table.column("list")], [["\"a\"\n/\0🌍"], ["[ü]"]]);
+}
+
+#[test]
+fn stray_quotes_stay_text_and_never_join_rows() {
+    let desk = Desk::new();
+    desk.write("a.tsv", "lon\tlat\tname\n1\t2\t\"Big\" house\n1\t2\t6\" pipe\n");
+    assert_eq!(desk.convert("a.tsv").column("name"), ["\"Big\" house", "6\" pipe"]);
+    for rows in ["1,2,\"\n3,4,\"\n", "1,2,\"12 pipe\n3,4,x\n5,6,6\" pipe\n"] {
+        desk.write("b.csv", format!("lon,lat,name\n{rows}7,8,y\n"));
+        desk.refuses("convert b.csv out.parquet", &["line 2", "stray quote"]);
+    }
+}
+
+#[test]
+fn what_is_declared_as_text_stays_text() {
+    let (desk, mut workbook) = (Desk::new(), rust_xlsxwriter::Workbook::new());
+    desk.write("a.csv", "Plots, by lot, 2024 edition\nlon,lat,lot\n1.50,2,1.10\n");
+    desk.write("a.csvt", "String,Real,String");
+    workbook.add_worksheet().write_row_matrix(0, 0, [["lon", "lat", "lot"], ["1.50", "2", "1.10"]]).unwrap();
+    workbook.save(desk.path("a.xlsx")).unwrap();
+    for table in ["a.csv", "a.xlsx"].map(|source| desk.convert(source)) {
+        assert_eq!([table.column("lot"), table.wkt()], [["1.10"], ["POINT (1.5 2.0)"]]);
+    }
+}
