@@ -164,6 +164,8 @@ pub fn install(context: &egui::Context) {
         fonts.families.insert(family, [first.into(), "icons".into()].into_iter().chain(fallbacks.clone()).collect());
     }
     context.set_fonts(fonts);
+    // X11 does not say which theme the system has.
+    context.options_mut(|options| options.fallback_theme = Theme::Light);
     for (theme, palette) in [(Theme::Light, &LIGHT), (Theme::Dark, &DARK)] {
         context.style_mut_of(theme, |style| apply(style, palette));
     }

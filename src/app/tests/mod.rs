@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use eframe::egui::accesskit::Role;
-use eframe::egui::{Key, Modifiers, Theme};
+use eframe::egui::{Key, Modifiers};
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, Node};
 
@@ -41,11 +41,7 @@ struct User {
 
 impl User {
     fn opens(folder: &Path, sources: &[PathBuf]) -> Self {
-        Self::opens_in(Theme::Light, folder, sources)
-    }
-
-    fn opens_in(theme: Theme, folder: &Path, sources: &[PathBuf]) -> Self {
-        let builder = Harness::builder().with_size(SMALLEST_WINDOW).with_theme(theme).allow_missing_glyphs();
+        let builder = Harness::builder().with_size(SMALLEST_WINDOW).allow_missing_glyphs();
         let mut user = Self {
             harness: builder
                 .with_render_cursor(false)

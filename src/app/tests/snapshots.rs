@@ -4,11 +4,11 @@
 use std::fs;
 use std::path::Path;
 
-use eframe::egui::Theme;
 use egui_kittest::SnapshotOptions;
 
 use super::{User, file};
 use crate::state::queue::Status;
+use crate::state::remembered::Theme;
 
 #[test]
 fn the_main_states_look_as_they_did() {
@@ -23,7 +23,8 @@ fn the_main_states_look_as_they_did() {
             user.waits_until(|window| !window.map.is_drawing());
             failures.extend(user.harness.try_snapshot_options(format!("{name}-{suffix}"), &options).err());
         };
-        let mut user = User::opens_in(theme, folder, &[]);
+        let mut user = User::opens(folder, &[]);
+        user.state().remembered.theme = theme;
         picture(&mut user, "empty");
         picture(
             user.clicks("Try the sample").clicks("Partitioned dataset").chooses("Partition by", "continent"),

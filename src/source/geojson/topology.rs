@@ -72,9 +72,17 @@ impl<'a> Topology<'a> {
             for (number, row) in (1..).zip(object.geometries.as_deref().unwrap_or(std::slice::from_ref(object))) {
                 let geometry =
                     self.geometry(row).ok_or(format!("the geometry of feature {number} of '{name}' is damaged"))?;
-                let id = row.id.map_or(String::new(), |id| format!(r#""id":{id},"#));
+                // An id may be a number or text, and other tools give a column of text, with a lone object's name.
+                let id = row
+                    .id
+                    .map(RawValue::get)
+                    .map_or(json!(object.geometries.is_none().then_some(name)).to_string(), |id| {
+                        if id.starts_with('"') { id.into() } else { json!(id).to_string() }
+                    });
                 let properties = row.properties.map_or("null", RawValue::get);
-                lines += &format!("{{\"type\":\"Feature\",{id}\"properties\":{properties},\"geometry\":{geometry}}}\n");
+                lines += &format!(
+                    "{{\"type\":\"Feature\",\"id\":{id},\"properties\":{properties},\"geometry\":{geometry}}}\n"
+                );
             }
             Ok(Features { name: name.clone(), is_collection: object.geometries.is_some(), lines: lines.into() })
         };
