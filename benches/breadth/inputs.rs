@@ -90,7 +90,7 @@ pub fn make(bench: &Bench) -> Result<()> {
         "wide.gpkg wide.geojson",
         "plots.gpkg plots.geojson",
         "-f OpenFileGDB plots.gdb plots.gpkg",
-        "-limit 40000 plots.kml plots.gpkg",
+        "-f KML -limit 40000 plots.kml plots.gpkg",
         "plots.shp.zip plots.gpkg",
         "plots.parquet plots.gpkg",
     ] {

@@ -32,6 +32,7 @@ const JOBS: [(&str, &str, &str); 17] = [
 /// The folder that the inputs are in, and the two programs.
 struct Bench {
     folder: PathBuf,
+    gpw: PathBuf,
     ogr2ogr: PathBuf,
 }
 
@@ -44,7 +45,7 @@ impl Bench {
     }
 
     fn gpw(&self, arguments: &str) -> f64 {
-        self.run(Command::new(env!("CARGO_BIN_EXE_gpw")), arguments)
+        self.run(Command::new(&self.gpw), arguments)
     }
 
     fn ogr2ogr(&self, arguments: &str) -> f64 {
@@ -70,8 +71,9 @@ impl Bench {
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let ogr2ogr = std::env::var_os("OGR2OGR").expect("OGR2OGR names an ogr2ogr that writes Parquet").into();
-    let bench = Bench { folder: Path::new(env!("CARGO_TARGET_TMPDIR")).join("breadth"), ogr2ogr };
+    let [gpw, ogr2ogr] =
+        ["GPW", "OGR2OGR"].map(|name| std::env::var_os(name).expect("./dev bench names the programs").into());
+    let bench = Bench { folder: Path::new(env!("CARGO_TARGET_TMPDIR")).join("breadth"), gpw, ogr2ogr };
     inputs::make(&bench).expect("the inputs can be written");
     println!("| Job | gpw, s | ogr2ogr, s | Ratio |\n| --- | ---: | ---: | ---: |");
     for (name, ours, theirs) in JOBS.into_iter().filter(|(name, ..)| name.contains(&wanted)) {

@@ -73,12 +73,12 @@ impl<'a> Topology<'a> {
                 let geometry =
                     self.geometry(row).ok_or(format!("the geometry of feature {number} of '{name}' is damaged"))?;
                 // An id may be a number or text, and other tools give a column of text, with a lone object's name.
-                let id = row
-                    .id
-                    .map(RawValue::get)
-                    .map_or(json!(object.geometries.is_none().then_some(name)).to_string(), |id| {
+                let id = row.id.map(RawValue::get).map_or(
+                    json!(object.geometries.is_none().then_some(name)).to_string(),
+                    |id| {
                         if id.starts_with('"') { id.into() } else { json!(id).to_string() }
-                    });
+                    },
+                );
                 let properties = row.properties.map_or("null", RawValue::get);
                 lines += &format!(
                     "{{\"type\":\"Feature\",\"id\":{id},\"properties\":{properties},\"geometry\":{geometry}}}\n"
