@@ -21,12 +21,15 @@ seed() {
   esac
 }
 
+cargo fuzz build --sanitizer none parsers
+target=fuzz/target/$(rustc --print host-tuple)/release/parsers
 status=0
 for suffix in "$@"; do
   mkdir -p "$work/$suffix" "fuzz/corpus/$suffix" fuzz/artifacts
   seed "$suffix" "$work/$suffix"
   cp "$work/$suffix/a.$suffix" "fuzz/corpus/$suffix/seed"
-  GPW_FUZZ_FILE=$work/$suffix/a.$suffix cargo fuzz run --sanitizer none parsers "fuzz/corpus/$suffix" -- \
+  say "fuzzing $suffix"
+  LD_LIBRARY_PATH=${GDAL_LIB_DIR:-} GPW_FUZZ_FILE=$work/$suffix/a.$suffix "$target" "fuzz/corpus/$suffix" \
     -max_total_time="$seconds" -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix="fuzz/artifacts/$suffix-" || status=1
 done
 exit "$status"

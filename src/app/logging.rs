@@ -35,7 +35,9 @@ pub fn start(cache: &Path) {
 
 impl Log for FileLog {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        metadata.level() <= Level::Warn || metadata.target().starts_with("geoparquet_writer")
+        // The map's painter warns of every shape that is smaller than a pixel.
+        metadata.level() <= Level::Warn && !metadata.target().starts_with("tiny_skia")
+            || metadata.target().starts_with("geoparquet_writer")
     }
 
     fn log(&self, record: &Record) {

@@ -187,6 +187,20 @@ impl<'a> Layer<'a> {
         }
     }
 
+    /// Adds a text field that the driver fills by its name, unless it is there. Only before the first feature is read.
+    pub fn expect_field(&mut self, name: &str) {
+        let name = c_string(name);
+        // SAFETY: the definition belongs to the layer and has no features yet. It copies the new field.
+        unsafe {
+            let definition = gdal_sys::OGR_L_GetLayerDefn(self.handle);
+            if gdal_sys::OGR_FD_GetFieldIndex(definition, name.as_ptr()) < 0 {
+                let field = gdal_sys::OGR_Fld_Create(name.as_ptr(), gdal_sys::OGRFieldType::OFTString);
+                gdal_sys::OGR_FD_AddFieldDefn(definition, field);
+                gdal_sys::OGR_Fld_Destroy(field);
+            }
+        }
+    }
+
     pub fn geometry_fields(&self) -> Vec<GeometryInfo> {
         // SAFETY: as for `fields`.
         unsafe {

@@ -63,13 +63,15 @@ fn gml_without_a_schema_keeps_signs_and_long_numbers() {
 }
 
 #[test]
-fn a_placemark_s_data_does_not_overwrite_its_name() {
+fn a_placemark_keeps_its_name_and_its_data_beside_a_schema() {
     let desk = Desk::new();
     let placemark = r#"<name>own</name><ExtendedData><Data name="name"><value>data</value></Data></ExtendedData><Point><coordinates>1,2</coordinates></Point>"#;
-    desk.write("a.kml", format!(r#"<?xml version="1.0"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document><Placemark>{placemark}</Placemark></Document></kml>"#));
+    let typed = r##"<Schema name="s" id="s"><SimpleField name="n" type="int"/></Schema><Placemark><ExtendedData><SchemaData schemaUrl="#s"><SimpleData name="n">5</SimpleData></SchemaData></ExtendedData></Placemark>"##;
+    desk.write("a.kml", format!(r#"<?xml version="1.0"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document>{typed}<Placemark>{placemark}</Placemark></Document></kml>"#));
     let table = desk.convert("a.kml");
-    assert_eq!(table.column("Name"), ["own"]);
-    assert!(table.names().iter().any(|name| table.column(name) == ["data"]));
+    assert_eq!(table.column("Name"), ["∅", "own"]);
+    assert_eq!(table.column("n"), ["5", "∅"]);
+    assert!(table.names().iter().any(|name| table.column(name) == ["∅", "data"]));
 }
 
 #[test]

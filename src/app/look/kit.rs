@@ -333,13 +333,11 @@ pub fn list_row(ui: &mut Ui, name: &str, height: f32, selected: bool, add: impl 
         ui.painter().rect_filled(rect, RADIUS, if selected { palette(ui).accent_wash } else { palette(ui).hover });
     }
     focus_ring(ui, &response, rect.shrink(3.0));
+    // Made even when out of sight, or the ids of the rows below would shift and lose the keyboard.
+    let inside = egui::UiBuilder::new().id_salt(response.id).max_rect(rect.shrink2(vec2(6.0, 0.0)));
+    let mut inside = ui.new_child(inside.layout(Layout::left_to_right(Align::Center)));
     if ui.is_rect_visible(rect) {
-        add(&mut ui.new_child(
-            egui::UiBuilder::new()
-                .id_salt(response.id)
-                .max_rect(rect.shrink2(vec2(6.0, 0.0)))
-                .layout(Layout::left_to_right(Align::Center)),
-        ));
+        add(&mut inside);
     }
     response
 }

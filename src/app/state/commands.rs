@@ -90,6 +90,7 @@ impl State {
             Command::OpenSample => self.open_sample(),
             Command::ReloadSources => {
                 self.sources.iter_mut().for_each(super::sources::Source::reload);
+                self.failure = None;
                 self.touch();
             }
             Command::ClearSources => self.remove_sources(|_, _| true),

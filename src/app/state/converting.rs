@@ -86,8 +86,12 @@ impl State {
 
     /// Puts a queued job back in the form, to be mended or changed.
     pub fn edit_job(&mut self, index: usize) {
-        if let Work::Convert(job) = self.queue.entries[index].work.clone() {
-            self.load_job(*job);
+        let Work::Convert(job) = self.queue.entries[index].work.clone() else { return };
+        self.load_job(*job);
+        if let super::queue::Status::Failed(error @ geoparquet_writer::Error::BadRow { .. }) =
+            &self.queue.entries[index].status
+        {
+            self.failure = self.sources.first().map(|source| (error.clone(), source.options.clone()));
         }
     }
 

@@ -148,6 +148,8 @@ pub struct State {
     checking: Option<Background<Checked>>,
     installing: Option<Background<()>>,
     dismissed: Vec<(PathBuf, String)>,
+    /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
+    failure: Option<(geoparquet_writer::Error, Options)>,
 }
 
 impl State {
@@ -185,6 +187,7 @@ impl State {
             wants_convert: false,
             checking: None,
             dismissed: Vec::new(),
+            failure: None,
         }
     }
 
@@ -270,6 +273,7 @@ impl State {
         }
         (self.selected, self.preview) = ((!self.sources.is_empty()).then_some((0, 0)), Preview::default());
         self.form.forget_drafts();
+        self.failure = None;
         if self.sources.is_empty() && self.form.options.existing.mode != WriteMode::Append {
             self.form.forget_columns();
             self.destination = Destination::default();

@@ -110,6 +110,8 @@ impl State {
         let bad =
             estimate.and_then(|estimate| estimate.first_bad.clone()).filter(|_| !source.options.read.skip_bad_rows);
         found.extend(bad.map(|(origin, row)| Trouble::of(&Error::BadRow { origin, row: row.into() }, Cure::None)));
+        let failure = self.failure.as_ref().filter(|(_, options)| found.is_empty() && *options == source.options);
+        found.extend(failure.map(|(error, _)| Trouble::of(error, Cure::None)));
         let planned = self
             .preview
             .error

@@ -60,14 +60,14 @@ fn a_cancelled_job_leaves_nothing() {
 #[test]
 fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
     let folder = tempdir().unwrap();
-    let bad = points(20) + "x,nowhere,4\n";
+    let bad = points(300_000) + "x,nowhere,4\n";
     let sources =
         [("a.csv", STOPS), ("bad.csv", &bad), ("c.csv", STOPS)].map(|(name, text)| file(folder.path(), name, text));
     let mut user = User::opens(folder.path(), &sources);
-    user.clicks("Convert").sees("Failed: bad").sees("line 22");
+    user.clicks("Convert").sees("Failed: bad").sees("line 300002");
     assert_eq!(["a", "c"].map(|name| rows_in(folder.path().join(format!("parquet/{name}.parquet")))), [3, 3]);
     user.clicks("Open it to fix this").clicks("Skip the rows that cannot be read").clicks("Convert").sees("1 skipped");
-    assert_eq!(rows_in(folder.path().join("parquet/bad.parquet")), 20);
+    assert_eq!(rows_in(folder.path().join("parquet/bad.parquet")), 300_000);
 }
 
 #[test]
@@ -76,13 +76,23 @@ fn coordinates_with_odd_names_and_their_crs_are_picked() {
     let mut user =
         User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Wert1;Wert2\nA;530000,5;180000,25\n")]);
     assert!(!user.can("Convert"));
-    user.chooses("X column", "Wert1").chooses("Y column", "Wert2");
+    user.chooses("X column", "Name")
+        .chooses("Y column", "Wert2")
+        .sees("is not a coordinate")
+        .chooses("X column", "Wert1");
     user.types("Search for a CRS", "27700")
         .presses(Modifiers::NONE, Key::Enter)
         .sees("British National Grid")
         .clicks("Convert");
     let Status::Done(report) = &user.state().queue.entries[0].status else { panic!("the job failed") };
     assert_eq!(report.files[0].bbox, Some([530000.5, 180000.25, 530000.5, 180000.25]));
+}
+
+#[test]
+fn coordinates_that_fit_the_globe_are_one_click_from_wgs_84() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "a.csv", "x,y\n4.9,52.4\n")]);
+    user.sees("Unknown CRS").clicks("It is longitude and latitude (WGS 84)").sees("EPSG:4326");
 }
 
 #[test]

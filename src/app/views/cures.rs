@@ -40,10 +40,13 @@ pub fn show(ui: &mut Ui, state: &mut State) {
 
 fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
     kit::banner(ui, if trouble.stops_job { Tone::Danger } else { Tone::Warning }, &trouble.text, |ui| {
+        let pickers = |ui: &mut Ui, state: &mut State| {
+            ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
+        };
         match &trouble.cure {
-            Cure::Coordinates => {
-                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
-            }
+            Cure::Coordinates => pickers(ui, state),
+            // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
+            Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
             Cure::Encoding(bytes) => encodings(ui, state, bytes),
             Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, "source-crs", 3.5, false),
             _ => {}
@@ -62,6 +65,14 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
 
 fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ui.allocate_ui(egui::vec2(ui.available_width().min(400.0), 0.0), add);
+}
+
+/// Whether the layer has no CRS, and coordinates that would fit on the globe.
+fn could_be_degrees(state: &State) -> bool {
+    let scene = state.focus().and_then(|focus| focus.scene.as_ref()).filter(|scene| !scene.in_degrees);
+    let fits =
+        |bounds: [f64; 4]| bounds.into_iter().zip([180.0, 90.0, 180.0, 90.0]).all(|(edge, most)| edge.abs() <= most);
+    scene.and_then(|scene| scene.extent.bounds()).is_some_and(fits)
 }
 
 type Action = (&'static str, Box<dyn FnOnce(&mut State)>);
@@ -88,6 +99,9 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
             }),
         )],
         Cure::Remedy(Remedy::SkipBadRows) => vec![set("Skip the rows that cannot be read", "skip-bad-rows", "true")],
+        Cure::Remedy(Remedy::SetSourceCrs) if could_be_degrees(state) => {
+            vec![set("It is longitude and latitude (WGS 84)", "source-crs", "EPSG:4326")]
+        }
         Cure::Remedy(Remedy::DropMeasures) => {
             vec![set("Drop the measures", "drop-m", "true"), set("Write GeoParquet 2.0", "geoparquet-version", "2.0")]
         }

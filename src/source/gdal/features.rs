@@ -101,7 +101,7 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn new(reader: &'a GdalReader, dataset: &'a ffi::Dataset) -> Result<Self> {
         let failed = |cause| Error::unreadable(&reader.source.handles.origin, cause);
-        let mut layer = dataset.layer(reader.source.index).map_err(failed)?;
+        let mut layer = reader.source.layer(dataset)?;
         let texts = reader
             .loose
             .as_ref()

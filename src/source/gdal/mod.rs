@@ -38,7 +38,8 @@ pub fn entries_beside(location: &Location, neighbours: &Neighbours, options: &Re
         dataset.public_layers().into_iter().map(named).collect::<Result<Vec<_>>>()
     })?;
     let entry = |(index, name): (usize, String)| {
-        let source = Source { handles: handles.clone(), index, beside, decoder: None, options: options.clone() };
+        let source =
+            Source { handles: handles.clone(), index, beside: beside.clone(), decoder: None, options: options.clone() };
         LayerEntry::new(location, name, move || source.open(false))
     };
     Ok(layers.into_iter().map(entry).collect())
@@ -110,11 +111,17 @@ enum Route {
 }
 
 impl Source {
+    fn layer<'a>(&self, dataset: &'a ffi::Dataset) -> Result<ffi::Layer<'a>> {
+        let mut layer = dataset.layer(self.index).map_err(|cause| Error::unreadable(&self.handles.origin, cause))?;
+        self.beside.data_names.iter().for_each(|name| layer.expect_field(name));
+        Ok(layer)
+    }
+
     /// `careful` is set after a quicker route has met something that it cannot vouch for.
     fn open(&self, careful: bool) -> Result<RawLayer> {
         self.handles.with(|dataset| {
             let (origin, driver) = (&self.handles.origin, self.handles.driver.as_str());
-            let layer = dataset.layer(self.index).map_err(|cause| Error::unreadable(origin, cause))?;
+            let layer = self.layer(dataset)?;
             let mut infos = layer.fields();
             if let Some(cause) = ffi::take_failure() {
                 return Err(Error::unreadable(origin, cause));

@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, BufReader};
 
+use memchr::memmem;
+
 use super::super::Location;
 use super::super::discover::{Neighbours, sibling};
-use crate::ffi::{FieldInfo, FieldKind};
+use crate::ffi::{FieldInfo, FieldKind, VirtualFile};
 use crate::run::{Error, Result};
 
 /// The numbers of the GPX standard. Any other comes from an extension.
@@ -28,10 +30,12 @@ const GPX_NUMBERS: [&str; 17] = [
     "track_seg_point_id",
 ];
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Beside {
     /// The records of a MIF's `.mid`. GDAL stops where the shapes do.
     pub records: Option<u64>,
+    /// The names of a KML's plain data, which GDAL passes over once the file has a schema.
+    pub data_names: Vec<String>,
     has_schema: bool,
 }
 
@@ -57,13 +61,14 @@ impl Beside {
                 .filter(|_| location.suffix() == "mif")
                 .map(count)
                 .transpose()?,
+            data_names: kml_data_names(location)?,
             has_schema: ["xsd", "gfs"].iter().any(|suffix| sibling(location, neighbours, suffix).is_some()),
         })
     }
 
     /// Whether the source does not declare a field's type. GDAL takes a GPX extension with nested numbers, such as a
     /// heart rate and a cadence, for one integer.
-    pub fn is_guessed(self, driver: &str, field: &FieldInfo) -> bool {
+    pub fn is_guessed(&self, driver: &str, field: &FieldInfo) -> bool {
         match (driver, field.kind) {
             ("CSV", FieldKind::Text) => true,
             ("GML", FieldKind::Text) => !self.has_schema && field.name != b"gml_id" && field.name != b"fid",
@@ -73,4 +78,37 @@ impl Beside {
             _ => false,
         }
     }
+}
+
+fn kml_data_names(location: &Location) -> Result<Vec<String>> {
+    let documents = match location.suffix().as_str() {
+        "kml" => vec![location.clone()],
+        "kmz" => {
+            let archive = location.as_archive("vsizip")?;
+            let members = VirtualFile::list(&archive.gdal_path()?)
+                .into_iter()
+                .filter(|name| name.to_lowercase().ends_with(".kml"));
+            members.map(|name| archive.member(&name)).collect::<Result<_>>()?
+        }
+        _ => Vec::new(),
+    };
+    let mut names = std::collections::BTreeSet::new();
+    for document in documents {
+        let text = document.open()?.head(u64::MAX)?;
+        let name = |start: usize| {
+            let tag = str::from_utf8(text[start..].split(|byte| *byte == b'>').next()?).ok()?;
+            let value = tag.split_once(" name=")?.1;
+            let name = value.get(1..)?.split(value.chars().next()?).next()?;
+            let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+            Some(
+                entities
+                    .into_iter()
+                    .fold(name.to_string(), |name, (entity, character)| name.replace(entity, character)),
+            )
+        };
+        if memmem::find(&text, b"<Schema").is_some() {
+            names.extend(memmem::find_iter(&text, b"<Data ").filter_map(name));
+        }
+    }
+    Ok(names.into_iter().collect())
 }
