@@ -47,6 +47,7 @@ pub(super) fn shape_of(layer: &Layer) -> SourceShape<'_> {
         columns: &layer.columns,
         geometries: &layer.geometries,
         assumed_crs: layer.assumed_crs,
+        decimal_separator: layer.decimal_separator(),
     }
 }
 

@@ -136,6 +136,7 @@ impl Error {
             Self::MissingPart { part: "dbf", .. } => Remedy::SkipBadRows,
             Self::BadRow { row, .. } => match &row.problem {
                 Problem::Undecodable { .. } => Remedy::SetEncoding,
+                Problem::AmbiguousComma { .. } => Remedy::SetDecimalSeparator,
                 Problem::OutOfRange { .. } | Problem::Unprojectable { .. } => Remedy::SetSourceCrs,
                 _ => Remedy::SkipBadRows,
             },
@@ -203,6 +204,8 @@ pub enum Problem {
     Undecodable { column: String, encoding: String, bytes: Vec<u8> },
     #[error("'{value}' in column '{column}' is not a coordinate")]
     NotACoordinate { column: String, value: String },
+    #[error("the comma of '{value}' in column '{column}' could mark decimals or thousands")]
+    AmbiguousComma { column: String, value: String },
     #[error("{value} in column '{column}' is out of range for a {axis}")]
     OutOfRange { column: String, value: f64, axis: &'static str },
     #[error("'{value}' in column '{column}' cannot be written as {wanted} without loss")]

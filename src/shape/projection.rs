@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::geometry::Scanned;
 use crate::geometry::{Crs, Edges, GeometryColumn, Rect, repair};
-use crate::job::{ColumnType, Domains, FormatVersion, Options, Pair, ShapeOptions, Window};
+use crate::job::{ColumnType, DecimalSeparator, Domains, FormatVersion, Options, Pair, ShapeOptions, Window};
 use crate::run::{Error, NoteKind, Notes, Problem, Result};
 use crate::values::cast::Caster;
 use crate::values::names::{self, UniqueNames};
@@ -21,6 +21,7 @@ pub struct SourceShape<'a> {
     pub columns: &'a [Column],
     pub geometries: &'a [GeometryColumn],
     pub assumed_crs: bool,
+    pub decimal_separator: DecimalSeparator,
 }
 
 pub struct Projection {
@@ -116,7 +117,7 @@ impl Projection {
             notes: Notes::default(),
             assumed_crs: layer.assumed_crs,
             old_readers: options.write.format_version == FormatVersion::V1,
-            caster: Caster { zone: options.read.zone(), decimal_separator: options.read.decimal_separator },
+            caster: Caster { zone: options.read.zone(), decimal_separator: layer.decimal_separator },
             source_names: known[..width].to_vec(),
             casts: (0..width).filter_map(|index| Some((index, chosen(&shape.types, &known, index)?.clone()))).collect(),
             condition: None,

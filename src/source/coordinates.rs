@@ -12,6 +12,7 @@ use crate::job::ReadOptions;
 use crate::run::units::excerpt;
 use crate::run::{Error, NoteKind, Problem, Result};
 use crate::values::cast::arrow_cast;
+use crate::values::numbers::{Notation, Strictness};
 use crate::values::{Batch, Dialect, as_text, names, numbers};
 
 /// Words for x and for y, and whether they mean degrees. Earlier ones win.
@@ -91,12 +92,13 @@ pub fn is_geometry_name(name: &str) -> bool {
 
 impl Coordinates {
     /// The columns that the user named or, in a table, that look like coordinates, with the CRS that they imply.
-    /// `first_text` gives a column's first value.
+    /// `first_text` gives a column's first value. `projected` says that a CRS is stated, and is not in degrees.
     pub fn find(
         columns: &[&str],
         first_text: &dyn Fn(usize) -> Option<Vec<u8>>,
         options: &ReadOptions,
         table: bool,
+        projected: bool,
         origin: &str,
     ) -> Result<Option<(Self, Option<Crs>)>> {
         let named = |name: &Option<String>| {
@@ -119,7 +121,11 @@ impl Coordinates {
             return Ok(Some((Self::Text { column: columns[column].into(), srid }, crs)));
         }
         let chosen = x.zip(y).map(|(x, y)| (x, y, find_axes(&[columns[x], columns[y]]) == Some((0, 1, true))));
-        match chosen.or_else(|| find_axes(columns).filter(|_| table)) {
+        // Tables often have both pairs, and a projected CRS cannot be that of the longitudes.
+        let unless_longitude =
+            |name: &&str| if beside_axis(&words(name), AXES[0].0).is_some() { String::new() } else { name.to_string() };
+        let planar = projected.then(|| find_axes(&columns.iter().map(unless_longitude).collect::<Vec<_>>())).flatten();
+        match chosen.or_else(|| planar.or_else(|| find_axes(columns)).filter(|_| table)) {
             Some((x, y, degrees)) => {
                 let points = Self::Points {
                     x: columns[x].into(),
@@ -195,7 +201,7 @@ impl Coordinates {
     }
 }
 
-fn is_missing(text: &[u8]) -> bool {
+pub fn is_missing(text: &[u8]) -> bool {
     text.is_empty() || Dialect::Table.is_marker(text) || text.eq_ignore_ascii_case(b"nan")
 }
 
@@ -208,18 +214,28 @@ fn axis(
     limit: Option<(&'static str, f64)>,
 ) -> Result<Vec<f64>> {
     let source = batch.columns[index].clone();
-    let mut unreadable = |row: usize, text: &[u8]| {
-        batch.faults.mark(row, Problem::NotACoordinate { column: column.into(), value: excerpt(text) })
-    };
     let values: Float64Array = if source.data_type().is_numeric() {
         arrow_cast(&source, &DataType::Float64)?.as_primitive::<Float64Type>().clone()
     } else {
         let read = |(row, text): (usize, Option<&str>)| {
             let text = Some(text?.as_bytes().trim_ascii()).filter(|text| !is_missing(text))?;
-            numbers::coordinate(text, hemispheres).or_else(|| {
-                unreadable(row, text);
-                None
-            })
+            let fits = |notation| numbers::double(text, notation, Strictness::Declared).is_some();
+            // Degrees are never in the thousands, but metres may be.
+            let ambiguous =
+                limit.is_none() && text.contains(&b',') && fits(Notation::Comma) && fits(Notation::GroupedPoint);
+            let value = numbers::coordinate(text, hemispheres).filter(|_| !ambiguous);
+            if value.is_none() {
+                let (column, value) = (column.into(), excerpt(text));
+                batch.faults.mark(
+                    row,
+                    if ambiguous {
+                        Problem::AmbiguousComma { column, value }
+                    } else {
+                        Problem::NotACoordinate { column, value }
+                    },
+                );
+            }
+            value
         };
         as_text(&source)?.iter().enumerate().map(read).collect()
     };

@@ -6,11 +6,11 @@ use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field};
 
 use super::LayerEntry;
-use super::coordinates::Coordinates;
+use super::coordinates::{Coordinates, is_missing};
 use super::reader::{Form, RawBatch, RawColumn, RawLayer, Scan};
 use super::typing::{Findings, NullValues, check_width, first_batch};
 use crate::geometry::{Crs, GeometryColumn};
-use crate::job::{Options, ReadOptions};
+use crate::job::{DecimalSeparator, Options, ReadOptions};
 use crate::run::units::excerpt;
 use crate::run::{BadRow, Emit, Error, NoteKind, Notes, Place, Problem, Result, Revision, TextReason, Workers};
 use crate::values::names::{self, UniqueNames};
@@ -187,6 +187,10 @@ impl Layer {
         Ok(())
     }
 
+    pub(crate) fn decimal_separator(&self) -> DecimalSeparator {
+        self.raw.decimal_separator(&self.options)
+    }
+
     fn find_geometry(&mut self, first: Option<&RawBatch>) -> Result<()> {
         if self.options.no_geometry {
             return Ok(());
@@ -197,17 +201,27 @@ impl Layer {
             .filter(|_| !self.raw.traits.self_describing)?
         {
             RawColumn::Text(cells) => {
-                cells.iter().flatten().find(|cell| !cell.trim_ascii().is_empty()).map(<[u8]>::to_vec)
+                cells.iter().flatten().find(|cell| !is_missing(cell.trim_ascii())).map(<[u8]>::to_vec)
             }
             RawColumn::Typed(array) => {
                 arrow_array::cast::AsArray::as_string_opt::<i32>(array)?.iter().flatten().next().map(Vec::from)
             }
         };
+        let parse = |text: &String| {
+            Crs::parse(text).map_err(|reason| Error::InvalidOption {
+                option: "source-crs",
+                value: text.clone(),
+                reason,
+            })
+        };
+        let chosen_crs = self.options.source_crs.as_ref().map(parse).transpose()?;
+        let stated_crs = chosen_crs.as_ref().or_else(|| self.raw.geometries.first()?.crs.as_ref());
         let found = Coordinates::find(
             &self.column_names(),
             &first_text,
             &self.options,
             self.raw.traits.table,
+            stated_crs.is_some_and(|crs| !crs.is_in_degrees()),
             &self.entry.origin,
         )?;
         self.geometries = self.raw.geometries.clone();
@@ -218,12 +232,7 @@ impl Layer {
             self.coordinates = Some(coordinates.trusting_range(beside.is_some() || self.options.source_crs.is_some()));
             self.geometries.insert(0, GeometryColumn::planar(beside.or(crs)));
         }
-        if let Some(text) = &self.options.source_crs {
-            let crs = Crs::parse(text).map_err(|reason| Error::InvalidOption {
-                option: "source-crs",
-                value: text.clone(),
-                reason,
-            })?;
+        if let Some(crs) = chosen_crs {
             self.geometries
                 .iter_mut()
                 .enumerate()

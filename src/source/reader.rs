@@ -8,6 +8,7 @@ use arrow_array::{ArrayRef, BinaryArray};
 use arrow_schema::DataType;
 
 use crate::geometry::GeometryColumn;
+use crate::job::{DecimalSeparator, ReadOptions};
 use crate::run::{Emit, Notes, Result};
 use crate::values::{Cells, Decoder, Dialect, Faults};
 
@@ -71,6 +72,14 @@ pub struct Traits {
 }
 
 impl RawLayer {
+    /// A workbook's stored numbers always come with a point, whatever its user sees.
+    pub fn decimal_separator(&self, options: &ReadOptions) -> DecimalSeparator {
+        match options.decimal_separator {
+            DecimalSeparator::Comma if self.format == "Workbook" => DecimalSeparator::Auto,
+            chosen => chosen,
+        }
+    }
+
     pub fn new(format: &str, fields: Vec<RawField>, reader: impl Reader + 'static) -> Self {
         let (geometries, notes, decoder, traits) = Default::default();
         Self { format: format.into(), fields, geometries, rows: None, notes, decoder, traits, reader: Arc::new(reader) }

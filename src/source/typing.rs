@@ -46,7 +46,7 @@ impl NullValues {
 
 impl Findings {
     pub fn new(layer: &RawLayer, options: &ReadOptions) -> Self {
-        let separator = options.decimal_separator;
+        let separator = layer.decimal_separator(options);
         let evidence = layer.fields.iter().map(|field| Evidence::new(field.dialect(), separator)).collect();
         Self { fields: layer.fields.clone(), evidence, keys: Vec::new(), by_key: HashMap::new(), separator }
     }

@@ -191,6 +191,22 @@ impl Caster {
     }
 
     fn parse(&self, text: &StringArray, to: &DataType, pattern: Option<&str>) -> Result<(ArrayRef, Vec<usize>)> {
+        // Where other cells show that commas mark decimals, the point in `1.234` groups thousands.
+        let fits = |cell: &str, notations: [Notation; 2]| {
+            notations
+                .into_iter()
+                .any(|notation| numbers::double(cell.trim().as_bytes(), notation, Strictness::Declared).is_some())
+        };
+        let only = |these, those| text.iter().flatten().any(|cell| !fits(cell, those) && fits(cell, these));
+        let (point, comma) = ([Notation::Point, Notation::GroupedPoint], [Notation::Comma, Notation::GroupedComma]);
+        if self.decimal_separator == DecimalSeparator::Auto
+            && to.is_numeric()
+            && only(comma, point)
+            && !only(point, comma)
+        {
+            return Self { zone: self.zone.clone(), decimal_separator: DecimalSeparator::Comma }
+                .parse(text, to, pattern);
+        }
         let order = DateOrder::YearFirst;
         let reading = match to {
             DataType::Boolean => Reading::Boolean,
@@ -298,7 +314,7 @@ mod tests {
         assert_eq!(cast(Float64Array::from(vec![1.0, 1.5]), DataType::Int64, None).1, [1]);
         assert_eq!(cast(Int64Array::from(vec![1, (1 << 53) + 1]), DataType::Float64, None).1, [1]);
         let (values, misfits) =
-            cast(StringArray::from(vec!["007", "1,50", "1.234", "NA", "1,234"]), DataType::Decimal128(9, 2), None);
+            cast(StringArray::from(vec!["007", "1,50", "1.2345", "NA", "1,234"]), DataType::Decimal128(9, 2), None);
         assert_eq!((values, misfits), (["7.00", "1.50", "-", "-", "-"].map(String::from).into(), vec![2, 4]));
     }
 

@@ -174,3 +174,55 @@ fn what_is_declared_as_text_stays_text() {
         assert_eq!([table.column("lot"), table.wkt()], [["1.10"], ["POINT (1.5 2.0)"]]);
     }
 }
+
+#[test]
+fn a_projected_crs_belongs_to_the_eastings() {
+    let desk = Desk::new();
+    desk.write("a.csv", "easting,northing,lon,lat\n530000,180000,-0.128,51.504\n");
+    assert_eq!(desk.convert("a.csv --source-crs EPSG:27700").wkt(), ["POINT (530000 180000)"]);
+    assert_eq!(desk.convert("a.csv").wkt(), ["POINT (-0.128 51.504)"]);
+}
+
+#[test]
+fn a_comma_or_a_point_is_never_guessed_a_thousandfold() {
+    let (desk, mut workbook) = (Desk::new(), rust_xlsxwriter::Workbook::new());
+    desk.write("a.csv", "easting,northing\n\"530,123\",\"180,456\"\n");
+    desk.refuses("convert a.csv out.parquet", &["--decimal-separator"]);
+    assert_eq!(desk.convert("a.csv --decimal-separator point").wkt(), ["POINT (530123 180456)"]);
+    desk.write("b.csv", "v;lon;lat\n1.234;8,5;47,1\n2.345,6;8,6;47,2\n");
+    assert_eq!(desk.convert("b.csv --type v=double").column("v"), ["1234.0", "2345.6"]);
+
+    let (sheet, date) = (workbook.add_worksheet(), rust_xlsxwriter::Format::new().set_num_format("dd/mm/yyyy"));
+    sheet.write_row(0, 0, ["mixed", "stored", "day"]).unwrap().write_row(1, 0, [1.125, 2.375]).unwrap();
+    sheet.write_with_format(1, 2, 20_240_131, &date).unwrap().write(2, 0, "2,5").unwrap();
+    workbook.save(desk.path("c.xlsx")).unwrap();
+    let table = desk.convert("c.xlsx --no-geometry --decimal-separator comma");
+    assert_eq!(
+        ["mixed", "stored", "day"].map(|name| table.column(name)),
+        [["1.125", "2,5"], ["2.375", "∅"], ["20240131", "∅"]]
+    );
+}
+
+#[test]
+fn a_table_of_spaces_keeps_those_in_quotes_and_may_start_with_a_null_geometry() {
+    let desk = Desk::new();
+    desk.write("a.txt", "name geom\n\"Main  St\" NULL\nb \"SRID=4326;POINT(1 2)\"\n");
+    let table = desk.convert("a.txt --delimiter space");
+    assert_eq!([table.column("name"), table.wkt()], [["Main  St", "b"], ["∅", "POINT (1 2)"]]);
+}
+
+#[test]
+fn half_a_character_at_a_field_s_end_is_removed_with_a_note() {
+    let desk = Desk::new();
+    let feature = Feature { name: Some("a".repeat(80)), wkt: Some("POINT (1 2)".into()), ..Feature::default() };
+    desk.layers("a.shp", &[], &[("a", &[feature])]);
+    let mut dbf = desk.bytes("a.dbf");
+    let end = memchr::memmem::find(&dbf, &[b'a'; 80]).unwrap() + 80;
+    for (page, tail) in [("936", &b"\xB1\xB1\xCA"[..]), ("UTF-8", b"\xE5\x8C\x97\xE4\xBA")] {
+        dbf[end - tail.len()..end].copy_from_slice(tail);
+        desk.write("a.dbf", &dbf);
+        desk.write("a.cpg", page);
+        let table = desk.convert("a.shp --no-bbox");
+        assert!(table.column("name")[0].ends_with("a北") && table.printed.contains("character"), "{page}");
+    }
+}

@@ -78,7 +78,8 @@ pub fn icon_button(ui: &mut Ui, glyph: &str, name: &str) -> Response {
 }
 
 fn filled(ui: &mut Ui, text: &str, hint: &str, fill: Color32, height: f32) -> Response {
-    let on_fill = palette(ui).on_accent;
+    let (fill, on_fill) =
+        if ui.is_enabled() { (fill, palette(ui).on_accent) } else { (palette(ui).field_line, palette(ui).text) };
     let mut button =
         Button::new(strong(text).color(on_fill)).fill(fill).stroke(Stroke::NONE).min_size(vec2(0.0, height));
     if !hint.is_empty() {

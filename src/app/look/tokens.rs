@@ -188,7 +188,13 @@ fn apply(style: &mut egui::Style, palette: &Palette) {
         (vec2(GAP, GAP), vec2(10.0, 5.0), vec2(CONTROL, CONTROL));
     (spacing.menu_margin, spacing.window_margin, spacing.tooltip_width, spacing.combo_height) =
         (Margin::same(6), Margin::same(20), 340.0, 360.0);
-    spacing.scroll = egui::style::ScrollStyle::thin();
+    // Always in sight, so that nobody takes cut-off content for all of it.
+    spacing.scroll = egui::style::ScrollStyle {
+        foreground_color: true,
+        dormant_handle_opacity: 0.4,
+        floating_width: 4.0,
+        ..egui::style::ScrollStyle::thin()
+    };
     let visuals = &mut style.visuals;
     (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color, visuals.faint_bg_color) =
         (palette.chrome, palette.surface, palette.chrome, palette.chrome);

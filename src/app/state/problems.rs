@@ -1,7 +1,7 @@
 //! What stands in the way of converting, and the problems to show with their cures.
 
 use geoparquet_writer::Error;
-use geoparquet_writer::run::{Problem, Remedy};
+use geoparquet_writer::run::{NoteKind, Problem, Remedy};
 
 use super::State;
 use super::form::sentence;
@@ -40,7 +40,7 @@ impl Trouble {
             _ => undecodable(error).map(Cure::Encoding).or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise),
         };
         let text = match &cure {
-            Cure::Coordinates => "No columns look like coordinates. Which ones are they?".into(),
+            Cure::Coordinates => "No coordinates were found. Choose X and Y, or WKT.".into(),
             Cure::Encoding(_) => "Some of the text cannot be read until its encoding is known.".into(),
             _ => worded(error),
         };
@@ -89,8 +89,11 @@ impl State {
                         self.queue.entries.iter().any(|entry| {
                             path.starts_with(entry.work.output()) && matches!(entry.status, Status::Done(_))
                         });
-                    let state = if is_new { "has been written" } else { "is already there" };
-                    Some(Blocker { reason: format!("{} {state}", super::sources::file_name(path)), exists: true })
+                    let state = if is_new { "is saved. To convert again" } else { "is already there. To convert" };
+                    Some(Blocker {
+                        reason: format!("{} {state}, change the name or overwrite it", super::sources::file_name(path)),
+                        exists: true,
+                    })
                 }
                 error => Some(Blocker { reason: worded(error), exists: false }),
             };
@@ -136,7 +139,12 @@ impl State {
         found.extend(notes.filter_map(|note| {
             Some(Trouble {
                 cure: Cure::Remedy(note.remedy().filter(asks)?),
-                text: format!("{note}."),
+                text: match note.kind {
+                    NoteKind::UnknownCrs => {
+                        "The source has no CRS. Choose the one that its coordinates are in; they are not moved.".into()
+                    }
+                    _ => format!("{note}."),
+                },
                 stops_job: false,
             })
         }));

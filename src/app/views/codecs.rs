@@ -29,7 +29,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             let hint = if state.is_comparing() {
                 "Trying each on a sample…"
             } else if state.codecs.is_empty() {
-                "Size against time, tried on a sample"
+                "Compare size and speed on a sample"
             } else {
                 "Click one to use it"
             };

@@ -131,7 +131,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         trouble.clone(),
         match trouble.cure {
             Cure::Encoding(_) => "It reads correctly",
-            Cure::Remedy(Remedy::SetSourceCrs) => "Leave it as it is",
+            Cure::Remedy(Remedy::SetSourceCrs) => "Keep it unknown",
             _ => "Keep it as text",
         },
     );

@@ -92,14 +92,19 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
     ui.label(if partly {
         "The partitions that the new rows fall in will be deleted from:"
     } else {
-        "Once the new output is complete, this will be deleted:"
+        "Once the new output is complete, it replaces all of this:"
     });
     ScrollArea::vertical().max_height(260.0).min_scrolled_height(260.0).show(ui, |ui| {
         for existing in checked.replaced().take(100) {
             kit::card(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 4.0;
                 kit::paragraph(ui, kit::strong(existing.path.display().to_string()));
-                ui.label(kit::muted(ui, format!("{}, {}", counted(existing.files, "file"), size(existing.bytes))));
+                let kinds =
+                    if existing.foreign == 0 && existing.files > 1 { ": only Parquet and its side files" } else { "" };
+                ui.label(kit::muted(
+                    ui,
+                    format!("{}, {}{kinds}", counted(existing.files, "file"), size(existing.bytes)),
+                ));
                 if existing.foreign > 0 && !partly {
                     let more = if existing.foreign > existing.foreign_names.len() as u64 { " and more" } else { "" };
                     kit::remark(

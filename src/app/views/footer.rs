@@ -10,6 +10,8 @@ use crate::state::State;
 use crate::state::commands::Command;
 use crate::state::problems::Blocker;
 
+/// The end of the reason for an output that exists, which is a link.
+const OVERWRITE: &str = "overwrite it";
 const HEIGHT: f32 = 54.0;
 /// A smaller saving is not worth a hint.
 const WORTH_A_HINT: f64 = 0.9;
@@ -79,8 +81,8 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
     match (blocker, state.preview.totals()) {
         (Some(Blocker { reason, exists: true }), _) => {
             ui.spacing_mut().item_spacing.x = 4.0;
-            ui.label(kit::muted(ui, format!("{reason}. To convert, choose another name or")));
-            if kit::link(ui, "overwrite it").clicked() {
+            ui.label(kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));
+            if kit::link(ui, OVERWRITE).clicked() {
                 state.switch("overwrite", true);
             }
         }

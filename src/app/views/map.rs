@@ -253,8 +253,7 @@ impl MapView {
         ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).line), StrokeKind::Outside);
         kit::paragraph(
             ui,
-            kit::muted(ui, "Each box is a row group. The less they overlap, the less a query by area must read.")
-                .size(SMALL),
+            kit::muted(ui, "Each box is a row group. Less overlap means quicker queries by area.").size(SMALL),
         );
     }
 }

@@ -38,8 +38,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 ui,
                 &[
                     ("Size", format!("≈ {}", size(bytes)), format!("from {}", size(source_bytes))),
-                    ("Files", grouped(files), format),
-                    ("Compression", codec, format!("Parquet {}", output.options.write.format_version)),
+                    ("Files", grouped(files), "to be written".into()),
+                    ("Compression", codec, format),
                 ],
             );
         }

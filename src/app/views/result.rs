@@ -108,8 +108,12 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
                 grouped(report.rows_written),
                 rows_in.unwrap_or(format!("of {} read", grouped(report.rows_read))),
             ),
-            ("Size", size(report.bytes_written()), format!("from {}", size(report.source_bytes))),
-            ("Time", duration(report.seconds), counted(report.files.len() as u64, "file")),
+            (
+                "Size",
+                size(report.bytes_written()),
+                format!("{}, from {}", counted(report.files.len() as u64, "file"), size(report.source_bytes)),
+            ),
+            ("Time", duration(report.seconds), "from start to finish".into()),
         ],
     );
     let shown = if let [only] = report.files.as_slice() { &only.path } else { entry.work.output() };

@@ -53,7 +53,8 @@ pub struct Dbf {
     /// As many as the file is long enough for.
     pub whole_records: u64,
     language: u8,
-    pub declared_utf8: bool,
+    /// The declared encoding, if a character may take several bytes in it.
+    pub multi_byte: Option<&'static encoding_rs::Encoding>,
 }
 
 impl Dbf {
@@ -98,7 +99,7 @@ impl Dbf {
             records,
             whole_records,
             language: fixed[29],
-            declared_utf8: false,
+            multi_byte: None,
         })
     }
 
@@ -147,10 +148,16 @@ impl Dbf {
     /// Writers cut text at a field's width, even in the middle of a character.
     #[inline]
     fn whole_characters<'a>(&self, text: &'a [u8], width: usize) -> &'a [u8] {
-        match (self.declared_utf8 && text.len() >= width).then(|| str::from_utf8(text)) {
-            Some(Err(error)) if error.error_len().is_none() => &text[..error.valid_up_to()],
-            _ => text,
-        }
+        let Some(encoding) = self.multi_byte.filter(|_| text.len() >= width && !text.is_ascii()) else { return text };
+        // Not being at the end, the decoder keeps a character's first bytes to itself, and objects only to wrong ones.
+        let decodes = |text: &[u8], last: bool| {
+            let (mut decoder, mut out) =
+                (encoding.new_decoder_without_bom_handling(), String::with_capacity(3 * text.len() + 16));
+            decoder.decode_to_string_without_replacement(text, &mut out, last).0
+                == encoding_rs::DecoderResult::InputEmpty
+        };
+        let whole = (0..text.len().min(4)).map(|cut| &text[..text.len() - cut]).find(|start| decodes(start, true));
+        whole.filter(|whole| whole.len() == text.len() || decodes(text, false)).unwrap_or(text)
     }
 
     /// Adds a column to `batch` for each field, with the cells of the `live` records.

@@ -80,7 +80,12 @@ impl Parts {
         let mut dbf = self.dbf.as_ref().map(Dbf::open).transpose()?;
         let declared = self.cpg.as_ref().map(small_text).transpose()?.and_then(|name| Decoder::named(&name).ok());
         let declared = Decoder::chosen(&self.options)?.or(declared).or_else(|| dbf.as_ref()?.language());
-        dbf.iter_mut().for_each(|dbf| dbf.declared_utf8 = declared == Some(Decoder::Utf8));
+        let multi_byte = match declared {
+            Some(Decoder::Utf8) => Some(encoding_rs::UTF_8),
+            Some(Decoder::Standard(encoding)) if !encoding.is_single_byte() => Some(encoding),
+            _ => None,
+        };
+        dbf.iter_mut().for_each(|dbf| dbf.multi_byte = multi_byte);
         let decoder = declared.unwrap_or_default();
         let shp = self.shp.as_ref().map(|shp| Shp::open(shp, self.shx.as_ref())).transpose()?;
         let crs = self.prj.as_ref().map(|prj| read_prj(prj, &self.options)).transpose()?.flatten();

@@ -32,7 +32,8 @@ impl Syntax {
         let (mut start, mut quotes) = (0, memchr_iter(b'"', text).peekable());
         while let Some(open) = quotes.next() {
             // A quote opens only at the start of a cell: the one in `5" pipe` is text.
-            let before = text[..open].iter().rev().find(|byte| !self.padded || **byte != b' ');
+            let before =
+                text[..open].iter().rev().find(|byte| !self.padded || self.delimiter == b' ' || **byte != b' ');
             if before.is_some_and(|byte| *byte != self.delimiter && *byte != b'\n' && *byte != b'\r') {
                 continue;
             }

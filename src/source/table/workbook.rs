@@ -12,7 +12,7 @@ use super::TableBuilder;
 use super::header::{HeadRow, Header, ROWS_EXAMINED};
 use crate::job::ReadOptions;
 use crate::run::{Emit, Error, Place, Result, Task, limits};
-use crate::values::{Decoder, Dialect, Span};
+use crate::values::{Decoder, Dialect, Span, numbers};
 
 const CHUNK_CELLS: usize = 100_000;
 
@@ -25,6 +25,8 @@ struct Sheet {
     numeric: BTreeSet<usize>,
     /// The columns with text, such as `12E3` or `1.10`, that as a number would not read the same.
     coded: BTreeSet<usize>,
+    /// The columns with text such as `2,5`. Beside it, a stored 1.125 would pass for a thousand.
+    commas: BTreeSet<usize>,
 }
 
 struct Row {
@@ -61,7 +63,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
         let (remarks, options, origin) =
             (any_table && sheet.is_remarks(options), options.clone(), format!("{location}, sheet '{name}'"));
         let (bytes, rows) = (Arc::new(std::mem::take(&mut sheet.bytes)), Arc::new(sheet.rows));
-        let codes = &sheet.coded - &sheet.numeric;
+        let codes = &(&sheet.coded - &sheet.numeric) | &(&sheet.commas & &sheet.numeric);
         LayerEntry::new(location, name, move || open(&bytes, &rows, &codes, &options, &origin))
             .marked_as_remarks(remarks)
     };
@@ -98,6 +100,9 @@ impl Sheet {
         }
         match value {
             Data::Float(_) | Data::Int(_) => _ = self.numeric.insert(column),
+            Data::String(text) if text.contains(',') && numbers::any_double(text.trim().as_bytes()).is_some() => {
+                _ = self.commas.insert(column)
+            }
             Data::String(text) if is_code(text.trim()) => _ = self.coded.insert(column),
             _ => {}
         }
@@ -123,6 +128,8 @@ fn is_code(text: &str) -> bool {
 fn write_cell(value: &Data, out: &mut Vec<u8>) -> std::io::Result<()> {
     match value {
         Data::Float(number) if number.abs() >= 1e15 => write!(out, "{number:e}"),
+        // A number such as 20240131 in a cell that is formatted as a date lies past the year 9999.
+        Data::DateTime(serial) if serial.as_f64() >= 2_958_466.0 => write!(out, "{}", serial.as_f64()),
         Data::DateTime(serial) if serial.is_duration() || serial.as_f64() < 1.0 => {
             write_duration((serial.as_f64() * 86_400_000.0).round() as i128, out)
         }
