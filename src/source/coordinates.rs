@@ -12,7 +12,7 @@ use crate::job::ReadOptions;
 use crate::run::units::excerpt;
 use crate::run::{Error, NoteKind, Problem, Result};
 use crate::values::cast::arrow_cast;
-use crate::values::numbers::{Notation, Strictness};
+use crate::values::numbers::Notation;
 use crate::values::{Batch, Dialect, as_text, names, numbers};
 
 /// Words for x and for y, and whether they mean degrees. Earlier ones win.
@@ -219,10 +219,11 @@ fn axis(
     } else {
         let read = |(row, text): (usize, Option<&str>)| {
             let text = Some(text?.as_bytes().trim_ascii()).filter(|text| !is_missing(text))?;
-            let fits = |notation| numbers::double(text, notation, Strictness::Declared).is_some();
             // Degrees are never in the thousands, but metres may be.
-            let ambiguous =
-                limit.is_none() && text.contains(&b',') && fits(Notation::Comma) && fits(Notation::GroupedPoint);
+            let ambiguous = limit.is_none()
+                && text.contains(&b',')
+                && Notation::Comma.fits(text)
+                && Notation::GroupedPoint.fits(text);
             let value = numbers::coordinate(text, hemispheres).filter(|_| !ambiguous);
             if value.is_none() {
                 let (column, value) = (column.into(), excerpt(text));

@@ -9,12 +9,15 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 
-use super::numbers::{self, Notation, Strictness};
+use super::numbers::{self, Notation};
 use super::times::DateOrder;
 use super::{Cells, Decoder, Dialect, Reading, Rules};
 use crate::job::{ColumnType, DecimalSeparator};
 use crate::run::units::excerpt;
 use crate::run::{Problem, Result};
+
+const POINTS: [Notation; 2] = [Notation::Point, Notation::GroupedPoint];
+const COMMAS: [Notation; 2] = [Notation::Comma, Notation::GroupedComma];
 
 /// A type's name for people, as `--type` spells it where it can.
 pub fn type_name(data_type: &DataType) -> String {
@@ -192,17 +195,12 @@ impl Caster {
 
     fn parse(&self, text: &StringArray, to: &DataType, pattern: Option<&str>) -> Result<(ArrayRef, Vec<usize>)> {
         // Where other cells show that commas mark decimals, the point in `1.234` groups thousands.
-        let fits = |cell: &str, notations: [Notation; 2]| {
-            notations
-                .into_iter()
-                .any(|notation| numbers::double(cell.trim().as_bytes(), notation, Strictness::Declared).is_some())
-        };
+        let fits = |cell: &str, notations| fitting(cell, notations).is_some();
         let only = |these, those| text.iter().flatten().any(|cell| !fits(cell, those) && fits(cell, these));
-        let (point, comma) = ([Notation::Point, Notation::GroupedPoint], [Notation::Comma, Notation::GroupedComma]);
         if self.decimal_separator == DecimalSeparator::Auto
             && to.is_numeric()
-            && only(comma, point)
-            && !only(point, comma)
+            && only(COMMAS, POINTS)
+            && !only(POINTS, COMMAS)
         {
             return Self { zone: self.zone.clone(), decimal_separator: DecimalSeparator::Comma }
                 .parse(text, to, pattern);
@@ -263,14 +261,8 @@ impl Caster {
 
     /// A number with a decimal point and no group marks. One that could be read two ways is left to fail.
     fn with_point(&self, cell: &str) -> String {
-        let read = |notations: [Notation; 2]| {
-            let fitting = |notation: &Notation| {
-                numbers::double(cell.trim().as_bytes(), *notation, Strictness::Declared).is_some()
-            };
-            numbers::with_point(cell.trim().replace('−', "-").as_bytes(), notations.into_iter().find(fitting)?)
-        };
-        let (point, comma) =
-            (read([Notation::Point, Notation::GroupedPoint]), read([Notation::Comma, Notation::GroupedComma]));
+        let read = |notations| numbers::with_point(cell.trim().replace('−', "-").as_bytes(), fitting(cell, notations)?);
+        let (point, comma) = (read(POINTS), read(COMMAS));
         let number = match self.decimal_separator {
             DecimalSeparator::Point => point,
             DecimalSeparator::Comma => comma,
@@ -279,6 +271,11 @@ impl Caster {
         };
         number.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_else(|| cell.trim().into())
     }
+}
+
+/// The first of the notations that a cell can be read in.
+fn fitting(cell: &str, notations: [Notation; 2]) -> Option<Notation> {
+    notations.into_iter().find(|notation| notation.fits(cell.trim().as_bytes()))
 }
 
 /// A date or time read by a `strftime` pattern, in ISO 8601. Text that does not match is marked so that it fails.

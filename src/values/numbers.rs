@@ -162,6 +162,13 @@ fn sexagesimal(text: &str, [positive, negative]: [char; 2]) -> Option<f64> {
     (!parts.is_empty()).then_some(sign * degrees)
 }
 
+impl Notation {
+    /// Whether text that is known to be a number can be read in this way.
+    pub fn fits(self, text: &[u8]) -> bool {
+        double(text, self, Strictness::Declared).is_some()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Notation::*, Strictness::*, *};

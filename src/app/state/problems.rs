@@ -7,6 +7,9 @@ use super::State;
 use super::form::sentence;
 use super::queue::Status;
 
+/// How the reason ends for an output that exists. The footer makes a link of it.
+pub const OVERWRITE: &str = "overwrite it";
+
 /// Why Convert is disabled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
@@ -91,7 +94,7 @@ impl State {
                         });
                     let state = if is_new { "is saved. To convert again" } else { "is already there. To convert" };
                     Some(Blocker {
-                        reason: format!("{} {state}, change the name or overwrite it", super::sources::file_name(path)),
+                        reason: format!("{} {state}, change the name or {OVERWRITE}", super::sources::file_name(path)),
                         exists: true,
                     })
                 }

@@ -8,10 +8,8 @@ use crate::look::tokens::{CONTROL, GAP, palette};
 use crate::look::{icons, kit};
 use crate::state::State;
 use crate::state::commands::Command;
-use crate::state::problems::Blocker;
+use crate::state::problems::{Blocker, OVERWRITE};
 
-/// The end of the reason for an output that exists, which is a link.
-const OVERWRITE: &str = "overwrite it";
 const HEIGHT: f32 = 54.0;
 /// A smaller saving is not worth a hint.
 const WORTH_A_HINT: f64 = 0.9;

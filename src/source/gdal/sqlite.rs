@@ -26,6 +26,11 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+/// Text as an SQL string.
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 pub fn dialect_of(kind: FieldKind) -> Dialect {
     match kind {
         FieldKind::Boolean => Dialect::Boolean,
@@ -77,10 +82,7 @@ pub fn ignored_columns(dataset: &Dataset, table: &str, fields: &[FieldInfo], oth
         ("DOUBLE", FieldKind::Float64),
         ("FLOAT", FieldKind::Float64),
     ];
-    let sql = format!(
-        "SELECT name || '', upper(type) FROM pragma_table_xinfo('{}') WHERE hidden <> 1",
-        table.replace('\'', "''")
-    );
+    let sql = format!("SELECT name || '', upper(type) FROM pragma_table_xinfo({}) WHERE hidden <> 1", literal(table));
     let known = || fields.iter().map(|field| field.name.as_slice()).chain(others.iter().map(|name| name.as_bytes()));
     let field = |column: Vec<Vec<u8>>| {
         let declared = String::from_utf8_lossy(&column[1]);
@@ -102,10 +104,8 @@ impl LooseTable {
     /// `None` for a view, whose order of rows is not sure. GDAL knows the first `seen` fields. With `careful`,
     /// misfits are looked for now.
     pub fn new(dataset: &Dataset, name: &str, fields: &[FieldInfo], seen: usize, careful: bool) -> Option<Self> {
-        let is_table = format!(
-            "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = '{}' COLLATE NOCASE",
-            name.replace('\'', "''")
-        );
+        let is_table =
+            format!("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = {} COLLATE NOCASE", literal(name));
         finds_a_row(dataset, &is_table).ok().filter(|found| *found)?;
         let table = quoted(name);
         let search = |tests: &[String]| {

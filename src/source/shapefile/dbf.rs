@@ -149,15 +149,16 @@ impl Dbf {
     #[inline]
     fn whole_characters<'a>(&self, text: &'a [u8], width: usize) -> &'a [u8] {
         let Some(encoding) = self.multi_byte.filter(|_| text.len() >= width && !text.is_ascii()) else { return text };
+        let is_whole = |start: &&[u8]| encoding.decode_without_bom_handling_and_without_replacement(start).is_some();
         // Not being at the end, the decoder keeps a character's first bytes to itself, and objects only to wrong ones.
-        let decodes = |text: &[u8], last: bool| {
+        let is_only_cut = || {
             let (mut decoder, mut out) =
                 (encoding.new_decoder_without_bom_handling(), String::with_capacity(3 * text.len() + 16));
-            decoder.decode_to_string_without_replacement(text, &mut out, last).0
+            decoder.decode_to_string_without_replacement(text, &mut out, false).0
                 == encoding_rs::DecoderResult::InputEmpty
         };
-        let whole = (0..text.len().min(4)).map(|cut| &text[..text.len() - cut]).find(|start| decodes(start, true));
-        whole.filter(|whole| whole.len() == text.len() || decodes(text, false)).unwrap_or(text)
+        let whole = (0..text.len().min(4)).map(|cut| &text[..text.len() - cut]).find(is_whole);
+        whole.filter(|whole| whole.len() == text.len() || is_only_cut()).unwrap_or(text)
     }
 
     /// Adds a column to `batch` for each field, with the cells of the `live` records.

@@ -13,7 +13,7 @@ use self::pages::Database;
 use super::super::Location;
 use super::super::reader::{CHUNK_BYTES, RawBatch, SAMPLE_STRETCHES, Scan};
 use super::GdalReader;
-use super::sqlite::texts;
+use super::sqlite::{literal, texts};
 use crate::ffi::Dataset;
 use crate::run::{Emit, Error, Result, Revision, Task};
 
@@ -39,18 +39,18 @@ impl PlainTable {
     pub fn of(reader: &GdalReader, dataset: &Dataset, geometry: Option<&str>) -> Option<Self> {
         let (file, key) =
             (reader.source.handles.on_disk.clone().filter(|file| !is_being_written(file))?, reader.key.as_ref()?);
-        let name = reader.name.replace('\'', "''");
+        let name = literal(&reader.name);
         let root = texts(
             dataset,
             &format!(
-                "SELECT CAST(rootpage AS TEXT) FROM sqlite_master WHERE type = 'table' AND name = '{name}' COLLATE NOCASE"
+                "SELECT CAST(rootpage AS TEXT) FROM sqlite_master WHERE type = 'table' AND name = {name} COLLATE NOCASE"
             ),
             1,
         )?;
         let listed = texts(
             dataset,
             &format!(
-                "SELECT name || '', upper(type) || pk || hidden, dflt_value || '' FROM pragma_table_xinfo('{name}')"
+                "SELECT name || '', upper(type) || pk || hidden, dflt_value || '' FROM pragma_table_xinfo({name})"
             ),
             3,
         )?;
