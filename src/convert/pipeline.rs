@@ -54,7 +54,7 @@ impl<'a> Run<'a> {
                 Err(Error::Revise(revision)) => {
                     let layer = attempt.layer;
                     log::info!("reading {} again: {revision:?}", output.layers[layer].entry.origin);
-                    revisions[layer] += usize::from(!matches!(revision, crate::run::Revision::Widening(_)));
+                    revisions[layer] += usize::from(!revision.is_of_one_column());
                     if revisions[layer] > MOST_REVISIONS {
                         return Err(Error::unreadable(
                             &output.layers[layer].entry.origin,

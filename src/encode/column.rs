@@ -1,6 +1,5 @@
 //! Encoding the columns of one row group.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::AHashSet;
@@ -16,13 +15,15 @@ use crate::format::{FileSchema, Summary};
 use crate::geometry::{Edges, Rect, wkb};
 use crate::job::WriteOptions;
 use crate::run::{Monitor, Result};
-use crate::values::Selection;
+use crate::values::{Selection, Stretch};
 
 /// Values go to the writer in slices of this many rows, counted from the group's start. The writer ends pages only
 /// between slices, so pages do not depend on how the source was cut.
 pub const SLICE_ROWS: usize = 1024;
-/// Scattered rows are gathered this many at a time, and the first so many decide on a dictionary.
-const GATHERED_ROWS: usize = 4 * SLICE_ROWS;
+/// So many of a group's first rows decide on a dictionary.
+const SAMPLED_ROWS: usize = 4 * SLICE_ROWS;
+/// Scattered rows are gathered about this many bytes at a time: enough that several come from each page of memory.
+const GATHERED_BYTES: usize = 6 << 20;
 
 /// How one column of the file is written.
 pub struct ColumnFormat {
@@ -55,6 +56,7 @@ impl ColumnFormat {
         monitor: &Monitor,
     ) -> Result<()> {
         if writers.is_empty() {
+            let values = &values.slice(0, SAMPLED_ROWS.min(values.len()));
             *writers = self.factories[usize::from(self.dictionary.unwrap_or_else(|| repeats_enough(values, rows)))]
                 .create_column_writers(0)?;
         }
@@ -84,17 +86,18 @@ pub struct EncodedColumn {
 }
 
 impl ColumnEncoder {
-    pub fn encode(&self, rows: &Selection, monitor: &Monitor) -> Result<EncodedColumn> {
+    pub fn encode(&self, rows: &Selection, stretches: &[Stretch], monitor: &Monitor) -> Result<EncodedColumn> {
         let (mut writers, mut box_writers, mut summary) = (Vec::new(), Vec::new(), Summary::default());
-        for range in stretches(rows) {
-            let values = rows.column(self.index, range.clone())?;
+        for stretch in stretches {
+            let values = rows.column(self.index, stretch)?;
             self.format.write(&values, rows.len(), &mut writers, monitor)?;
             let Some((geometry, edges)) = self.geometry else { continue };
             let column = values.as_binary::<i32>();
             let measure = |bytes: Option<&[u8]>| {
                 bytes.and_then(|bytes| Some(edges.box_of(bytes, wkb::scan(bytes).ok()?.rect))).unwrap_or_default()
             };
-            let boxes = rows.boxes(geometry, range).unwrap_or_else(|| column.iter().map(measure).collect());
+            let boxes =
+                rows.boxes(geometry, stretch.rows.clone()).unwrap_or_else(|| column.iter().map(measure).collect());
             column.iter().flatten().for_each(|bytes| summary.kinds.add_wkb(bytes));
             summary.rect.join(&Rect::around(&boxes));
             if let Some(format) = &self.boxes {
@@ -116,10 +119,11 @@ impl ColumnEncoder {
 }
 
 /// Rows that lie together are only sliced, so short steps copy least where they cross from batch to batch.
-fn stretches(rows: &Selection) -> impl Iterator<Item = Range<usize>> {
-    let (count, step) = (rows.len(), if rows.lies_together() { SLICE_ROWS } else { GATHERED_ROWS });
-    std::iter::once(0..count.min(GATHERED_ROWS))
-        .chain((GATHERED_ROWS..count).step_by(step).map(move |start| start..count.min(start + step)))
+pub fn stretches(rows: &Selection, bytes: usize) -> Vec<Stretch> {
+    let gathered = (GATHERED_BYTES / bytes.div_ceil(rows.len()).max(1)).next_multiple_of(SLICE_ROWS).max(SAMPLED_ROWS);
+    let (first, step) = if rows.lies_together() { (SAMPLED_ROWS, SLICE_ROWS) } else { (gathered, gathered) };
+    let later = (first..rows.len()).step_by(step).map(|start| start..rows.len().min(start + step));
+    std::iter::once(0..rows.len().min(first)).chain(later).map(|range| rows.stretch(range)).collect()
 }
 
 /// Whether a group of `rows` that starts with `sample` has few enough distinct values to gain from a dictionary.

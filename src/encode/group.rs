@@ -1,6 +1,6 @@
 //! Encoding a row group: a task for each column, so that even one group uses several cores.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_schema::Fields;
 use parquet::arrow::arrow_writer::ArrowColumnChunk;
@@ -9,7 +9,7 @@ use parquet::geospatial::bounding_box::BoundingBox;
 use parquet::geospatial::statistics::GeospatialStatistics;
 use parquet::schema::types::TypePtr;
 
-use super::column::{ColumnEncoder, ColumnFormat, EncodedColumn};
+use super::column::{ColumnEncoder, ColumnFormat, EncodedColumn, stretches};
 use super::properties::{column_options, file_properties, parquet_type, root_type};
 use crate::format::{FileSchema, StoredKey, Summary};
 use crate::job::{GeoParquetVersion, WriteOptions};
@@ -82,7 +82,7 @@ impl Encoder {
 
     /// Starts encoding `rows`, which are at least one and have about `bytes` of values.
     pub fn start(self: &Arc<Self>, rows: &Selection, bytes: usize, workers: &Workers) -> Encoding {
-        let rows = Arc::new(rows.clone());
+        let rows = Arc::new((rows.clone(), OnceLock::new()));
         // The geometry is at the end and takes longest, so it starts first.
         let mut order: Vec<usize> = (0..self.columns.len()).collect();
         order.sort_by_key(|at| self.columns[*at].geometry.is_none());
@@ -90,13 +90,14 @@ impl Encoder {
             let (encoder, rows, columns, monitor) =
                 (self.clone(), rows.clone(), columns.to_vec(), workers.monitor.clone());
             workers.spawn(move || {
-                columns.into_iter().map(|at| Ok((at, encoder.columns[at].encode(&rows, &monitor)?))).collect()
+                let (rows, stretches) = (&rows.0, rows.1.get_or_init(|| stretches(&rows.0, bytes)));
+                columns.into_iter().map(|at| Ok((at, encoder.columns[at].encode(rows, stretches, &monitor)?))).collect()
             })
         };
         Encoding {
             tasks: order.chunks(if bytes < SPLIT_FROM_BYTES { order.len() } else { 1 }).map(task).collect(),
             encoder: self.clone(),
-            rows: rows.len(),
+            rows: rows.0.len(),
         }
     }
 }

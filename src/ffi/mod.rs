@@ -27,7 +27,7 @@ pub use vsi::VirtualFile;
 use crate::run::{Error, Result};
 
 /// Keeps GDAL from writing beside a source, dropping data or reaching the network unasked.
-const CONFIGURATION: [(&str, &str); 10] = [
+const CONFIGURATION: [(&str, &str); 9] = [
     ("GDAL_PAM_ENABLED", "NO"),
     ("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"),
     ("GML_DOWNLOAD_SCHEMA", "NO"),
@@ -35,9 +35,7 @@ const CONFIGURATION: [(&str, &str); 10] = [
     ("GPX_USE_EXTENSIONS", "YES"),
     // Its guesses strip signs and overflow. A schema still decides, where there is one.
     ("GML_FIELDTYPES", "ALWAYS_STRING"),
-    // A placemark's own data would overwrite the fields of the same name.
-    ("LIBKML_NAME_FIELD", "\u{1}Name"),
-    ("LIBKML_DESCRIPTION_FIELD", "\u{1}description"),
+    ("GML_ATTRIBUTES_TO_OGR_FIELDS", "YES"),
     ("SQLITE_USE_URI", "YES"),
     ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
 ];

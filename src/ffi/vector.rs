@@ -15,6 +15,9 @@ pub struct Dataset(gdal::Dataset);
 impl Dataset {
     /// Opens read-only. The error is empty where no driver knows the format.
     pub fn open(path: &str, driver: Option<&str>, options: &[String]) -> Result<Self, String> {
+        // Before GDAL 3.7 this option of GPX is only a setting.
+        let links = options.iter().find_map(|option| option.strip_prefix("N_MAX_LINKS="));
+        drop(gdal::config::set_thread_local_config_option("GPX_N_MAX_LINKS", links.unwrap_or("2")));
         // The `@` keeps drivers that lack an option from warning about it.
         let options: Vec<String> = options.iter().map(|option| format!("@{option}")).collect();
         let options: Vec<&str> = options.iter().map(String::as_str).collect();
@@ -140,10 +143,10 @@ impl<'a> Layer<'a> {
         unsafe { text(gdal_sys::OGR_L_GetFIDColumn(self.handle)) }
     }
 
-    /// The number of rows, where the driver knows it without reading them.
-    pub fn quick_count(&self) -> Option<u64> {
-        let known = self.can(c"FastFeatureCount");
-        known.then(|| unsafe { gdal_sys::OGR_L_GetFeatureCount(self.handle, 0) }.try_into().ok()).flatten()
+    /// The number of rows, where the driver knows it without reading them, or with `insist` at any cost.
+    pub fn count(&self, insist: bool) -> Option<u64> {
+        let known = insist || self.can(c"FastFeatureCount");
+        known.then(|| unsafe { gdal_sys::OGR_L_GetFeatureCount(self.handle, insist.into()) }.try_into().ok()).flatten()
     }
 
     pub fn can(&self, capability: &std::ffi::CStr) -> bool {
@@ -157,12 +160,7 @@ impl<'a> Layer<'a> {
             let fields =
                 (0..gdal_sys::OGR_FD_GetFieldCount(definition)).map(|at| gdal_sys::OGR_FD_GetFieldDefn(definition, at));
             let describe = |field| FieldInfo {
-                // The mark keeps KML's own fields apart from its users'.
-                name: bytes(gdal_sys::OGR_Fld_GetNameRef(field))
-                    .iter()
-                    .copied()
-                    .skip_while(|byte| *byte == 1)
-                    .collect(),
+                name: bytes(gdal_sys::OGR_Fld_GetNameRef(field)).into(),
                 kind: kind_of(gdal_sys::OGR_Fld_GetType(field), gdal_sys::OGR_Fld_GetSubType(field)),
                 width: gdal_sys::OGR_Fld_GetWidth(field),
                 alias: text(gdal_sys::OGR_Fld_GetAlternativeNameRef(field)),
@@ -183,20 +181,6 @@ impl<'a> Layer<'a> {
             let field = gdal_sys::OGR_FD_GetFieldDefn(gdal_sys::OGR_L_GetLayerDefn(self.handle), field as i32);
             if !field.is_null() {
                 gdal_sys::OGR_Fld_SetType(field, gdal_sys::OGRFieldType::OFTString);
-            }
-        }
-    }
-
-    /// Adds a text field that the driver fills by its name, unless it is there. Only before the first feature is read.
-    pub fn expect_field(&mut self, name: &str) {
-        let name = c_string(name);
-        // SAFETY: the definition belongs to the layer and has no features yet. It copies the new field.
-        unsafe {
-            let definition = gdal_sys::OGR_L_GetLayerDefn(self.handle);
-            if gdal_sys::OGR_FD_GetFieldIndex(definition, name.as_ptr()) < 0 {
-                let field = gdal_sys::OGR_Fld_Create(name.as_ptr(), gdal_sys::OGRFieldType::OFTString);
-                gdal_sys::OGR_FD_AddFieldDefn(definition, field);
-                gdal_sys::OGR_Fld_Destroy(field);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! A column of geometries: what is known about it, and how one is built.
 
 use arrow_array::BinaryArray;
-use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer, OffsetBuffer};
 use serde::{Deserialize, Serialize};
 
 use super::Crs;
@@ -33,18 +33,42 @@ impl GeometryColumn {
     }
 }
 
+/// The nulls of a column being built. Noting only those costs less for each row than Arrow's builder does.
+#[derive(Default)]
+pub(crate) struct NullRows {
+    rows: usize,
+    null: Vec<u32>,
+}
+
+impl NullRows {
+    #[inline(always)]
+    pub fn append(&mut self, valid: bool) {
+        if !valid {
+            self.null.push(self.rows as u32);
+        }
+        self.rows += 1;
+    }
+
+    pub fn finish(self) -> Option<NullBuffer> {
+        let mut valid = (!self.null.is_empty()).then(|| BooleanBufferBuilder::new(self.rows))?;
+        valid.append_n(self.rows, true);
+        self.null.iter().for_each(|row| valid.set_bit(*row as usize, false));
+        Some(valid.finish().into())
+    }
+}
+
 /// Builds a column from WKB that is written straight into `bytes`.
 pub(crate) struct WkbBuilder {
     pub bytes: Vec<u8>,
     offsets: Vec<i32>,
-    nulls: NullBufferBuilder,
+    nulls: NullRows,
 }
 
 impl WkbBuilder {
     pub fn with_capacity(rows: usize, bytes: usize) -> Self {
         let mut offsets = Vec::with_capacity(rows + 1);
         offsets.push(0);
-        Self { bytes: Vec::with_capacity(bytes), offsets, nulls: NullBufferBuilder::new(rows) }
+        Self { bytes: Vec::with_capacity(bytes), offsets, nulls: NullRows::default() }
     }
 
     /// Ends a row, and says whether it is kept. What was written for a row that is not `present` is dropped, and so

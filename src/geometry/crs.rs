@@ -75,7 +75,10 @@ impl Crs {
     fn identified(srs: &Srs, same_axes: bool) -> Result<Self, String> {
         let plain = |srs: &Srs| serde_json::from_str(&srs.projjson()?).map_err(|cause| cause.to_string());
         let crs = Self::from_projjson(plain(srs)?, srs.epoch());
-        if crs.code().is_some() || crs.is_placeholder() {
+        // Older drivers know a system's code, but give a definition without names, whose datum no reader recognises.
+        if let Some(Ok(named)) = crs.code().filter(|_| crs.name() == "unnamed").map(|code| Srs::parse(&code)) {
+            return Ok(Self::from_projjson(plain(&named)?, crs.epoch));
+        } else if crs.code().is_some() || crs.is_placeholder() {
             return Ok(crs);
         }
         let identified = remembered(&format!("identify {same_axes} {}", crs.json), || {

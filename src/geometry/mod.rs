@@ -3,6 +3,7 @@
 pub(crate) mod cells;
 mod column;
 mod crs;
+mod parts;
 mod rect;
 pub(crate) mod repair;
 pub(crate) mod rewrite;
@@ -10,9 +11,10 @@ mod sphere;
 mod transform;
 pub mod wkb;
 
-pub(crate) use column::WkbBuilder;
 pub use column::{Edges, GeometryColumn};
+pub(crate) use column::{NullRows, WkbBuilder};
 pub use crs::{Crs, KnownCrs};
+pub(crate) use parts::Parts;
 pub use rect::Rect;
 pub use transform::Transform;
 

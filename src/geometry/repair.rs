@@ -5,20 +5,28 @@ use super::rewrite::{Rewrite, surfaces_as_multipolygon};
 use super::wkb::{Kind, POLYGON, Scan, scan};
 use crate::ffi::Shape;
 
+pub fn from_hex(text: &[u8]) -> Option<Vec<u8>> {
+    let digits =
+        |pair: &[u8]| Some((char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?) as u8);
+    text.chunks(2).map(digits).collect()
+}
+
+/// The SRID in PostGIS's extended WKB.
+pub fn srid_of(wkb: &[u8]) -> Option<u32> {
+    match *wkb {
+        [1, _, _, _, flags, a, b, c, d, ..] if flags & 0x20 != 0 => Some(u32::from_le_bytes([a, b, c, d])),
+        [0, flags, _, _, _, a, b, c, d, ..] if flags & 0x20 != 0 => Some(u32::from_be_bytes([a, b, c, d])),
+        _ => None,
+    }
+}
+
 /// Appends WKT, PostGIS's EWKT or hexadecimal WKB as WKB. Returns the SRID that EWKT names, or `None` on failure.
 pub fn from_text(text: &[u8], out: &mut Vec<u8>) -> Option<Option<u32>> {
     let text = text.trim_ascii();
     if text.starts_with(b"00") || text.starts_with(b"01") {
-        let digits = |pair: &[u8]| {
-            Some((char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?) as u8)
-        };
-        let wkb: Vec<u8> = text.chunks(2).map(digits).collect::<Option<_>>()?;
+        let wkb = from_hex(text)?;
         out.extend_from_slice(&wkb);
-        return Some(match wkb[..] {
-            [1, _, _, _, flags, a, b, c, d, ..] if flags & 0x20 != 0 => Some(u32::from_le_bytes([a, b, c, d])),
-            [0, flags, _, _, _, a, b, c, d, ..] if flags & 0x20 != 0 => Some(u32::from_be_bytes([a, b, c, d])),
-            _ => None,
-        });
+        return Some(srid_of(&wkb));
     }
     let (srid, wkt) = match text.split_at_checked(5) {
         Some((start, rest)) if start.eq_ignore_ascii_case(b"SRID=") => {

@@ -262,8 +262,17 @@ pub struct Scan {
     pub irregular: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub fn scan(wkb: &[u8]) -> Result<Scan, WkbError> {
+    // Plain points are so common, and so small, that walking one would cost several times what reading it does.
+    let (21, [1, 1, 0, 0, 0, ..]) = (wkb.len(), wkb) else { return scan_by_walking(wkb) };
+    let [x, y] = [number(wkb, 5, false), number(wkb, 13, false)];
+    let rect = if x.is_nan() || y.is_nan() { Rect::EMPTY } else { Rect::from_bounds([x, y, x, y]) };
+    Ok(Scan { rect, kind: Kind { base: POINT, z: false, m: false }, ..Scan::default() })
+}
+
+#[inline]
+fn scan_by_walking(wkb: &[u8]) -> Result<Scan, WkbError> {
     let mut found = Scan::default();
     let length = walk(wkb, |step| match step {
         Step::Start(header, _) => {

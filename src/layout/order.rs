@@ -113,12 +113,14 @@ impl Sorted {
 
     pub fn pieces(self, mut cutter: Cutter, sink: PieceSink) -> Result<()> {
         let sizes: Vec<&[u32]> = self.batches.iter().map(|rows| rows.sizes.as_slice()).collect();
+        // Looked up many at a time, so that the waits for memory overlap.
+        let sized = |some: &[Entry]| -> Vec<(u32, u32)> {
+            some.iter()
+                .map(|entry| (entry.tag().partition, sizes[entry.pick().0 as usize][entry.pick().1 as usize]))
+                .collect()
+        };
         let (mut start, mut bytes) = (0, 0);
-        for end in 0..=self.entries.len() {
-            let next = self
-                .entries
-                .get(end)
-                .map(|entry| (entry.tag().partition, sizes[entry.pick().0 as usize][entry.pick().1 as usize]));
+        for (end, next) in self.entries.chunks(1024).flat_map(sized).map(Some).chain([None]).enumerate() {
             if next.map_or(end > 0, |(partition, size)| cutter.starts_piece(partition, size)) {
                 let entries = &self.entries[std::mem::replace(&mut start, end)..end];
                 let rows = Selection {

@@ -48,6 +48,7 @@ pub(super) fn shape_of(layer: &Layer) -> SourceShape<'_> {
         geometries: &layer.geometries,
         assumed_crs: layer.assumed_crs,
         decimal_separator: layer.decimal_separator(),
+        comma_columns: &layer.comma_columns,
     }
 }
 

@@ -150,7 +150,7 @@ impl Output {
         samples: &mut [Sample],
         workers: &Workers,
     ) -> Result<(Self, Vec<Vec<crate::shape::Shaped>>)> {
-        for _ in 0..MOST_REVISIONS {
+        for _ in 0..MOST_REVISIONS + self.schema.attributes.len() {
             let mut shaped = Vec::new();
             for (index, sample) in samples.iter_mut().enumerate() {
                 let types = |layer: &Layer| {

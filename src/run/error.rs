@@ -98,6 +98,15 @@ pub enum Revision {
     NotDegrees,
     /// A merged column cannot hold this layer's values exactly.
     Widening(String),
+    /// Text that is cast to numbers has decimal commas in this column of the layer.
+    DecimalCommas(String),
+}
+
+impl Revision {
+    /// A layer may need one of these for each of its columns.
+    pub(crate) fn is_of_one_column(&self) -> bool {
+        matches!(self, Self::Widening(_) | Self::DecimalCommas(_))
+    }
 }
 
 /// What the user can do about an error or a note.

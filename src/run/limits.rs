@@ -4,6 +4,10 @@
 pub const GEOMETRY_DEPTH: usize = 64;
 /// How deep the arrays and objects of one JSON value may nest. The JSON parser enforces it.
 pub const JSON_DEPTH: usize = 200;
+/// How deep the elements of a KML document may nest.
+pub const XML_DEPTH: usize = 200;
+/// The bytes of one KML document, which is held in memory while its folders are found.
+pub const KML_BYTES: usize = 4_000_000_000;
 /// How deep a filter's brackets and `NOT`s may nest.
 pub const FILTER_DEPTH: usize = 64;
 /// How deep archives may lie inside archives.

@@ -45,11 +45,14 @@ pub enum NoteKind {
     KeyNotInPath { key: String },
     HalfCoordinates,
     MissingHeights,
+    RingsClosed,
     RowsAboveHeader { first: String },
     ShortRows,
     DeletedRows,
     AttributesMissing,
-    MemoNotRead { column: String },
+    FormulasWithoutValues,
+    LinksNotFollowed { links: Vec<String> },
+    OnePageOfMany,
     SheetLeftOut { sheet: String },
     FilesLeftOut { names: Vec<String> },
     ReaderWarning { message: String },
@@ -150,9 +153,13 @@ impl fmt::Display for Note {
             ShortRows => format!("Missing cells at the end of {rows} became null"),
             DeletedRows => format!("Left out {rows} marked as deleted"),
             AttributesMissing => "The .dbf file is missing, so only the shapes were written".into(),
-            MemoNotRead { column } => {
-                format!("Column '{column}' holds only block numbers: its text is in a memo file, which is not read")
-            }
+            FormulasWithoutValues => format!(
+                "The workbook stores no result for {}, which became null; open and save it in a spreadsheet program",
+                counted(self.count, "formula")
+            ),
+            LinksNotFollowed { links } => format!("Network links were not followed: {}", listed(links)),
+            OnePageOfMany => "The file says that its service has more features; convert the service's address".into(),
+            RingsClosed => format!("Rings that did not end where they began were closed in {rows}"),
             SheetLeftOut { sheet } => {
                 format!("Sheet '{sheet}' is not a table and was left out; choose it as a layer to convert it")
             }

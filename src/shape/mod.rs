@@ -18,7 +18,6 @@ use crate::format::FileSchema;
 use crate::geometry::Rect;
 use crate::job::{GeoParquetVersion, Options};
 use crate::run::{BadRow, Error, NoteKind, Notes, Problem, Result, Revision};
-use crate::values::cast::Caster;
 use crate::values::{Batch, Rows, names, type_name};
 
 /// Shapes the batches of one layer for one output.
@@ -29,7 +28,6 @@ pub(crate) struct Shaper {
     /// For each geometry column of the output, the layer's that fills it.
     geometries: Vec<Option<GeometryShaper>>,
     schema: SchemaRef,
-    caster: Caster,
     /// Whether a column whose type cannot hold a value may become text.
     may_widen: bool,
 }
@@ -63,14 +61,7 @@ impl Shaper {
         };
         let geometries = output.geometries.iter().enumerate().map(geometry).collect::<Result<_>>()?;
         let may_widen = options.shape.merge && !options.existing.mode.joins_dataset();
-        Ok(Self {
-            caster: projection.caster.clone(),
-            projection,
-            sources,
-            geometries,
-            schema: output.rows(),
-            may_widen,
-        })
+        Ok(Self { projection, sources, geometries, schema: output.rows(), may_widen })
     }
 
     pub fn apply(&self, mut batch: Batch) -> Result<Shaped> {
@@ -123,7 +114,7 @@ impl Shaper {
 
     /// Gives a column the output's type, which differs in a merge, in an append, and for old readers.
     fn conform(&self, values: ArrayRef, field: &Field, keep: &[bool], batch: &mut Batch) -> Result<ArrayRef> {
-        let (cast, mut misfits) = self.caster.cast(&values, field.data_type(), None)?;
+        let (cast, mut misfits) = self.projection.cast(field.name(), &values, field.data_type(), None)?;
         misfits.retain(|row| keep[*row]);
         if !misfits.is_empty()
             && self.projection.old_readers

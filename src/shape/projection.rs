@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, Schema};
 use super::geometry::Scanned;
 use crate::geometry::{Crs, Edges, GeometryColumn, Rect, repair};
 use crate::job::{ColumnType, DecimalSeparator, Domains, FormatVersion, Options, Pair, ShapeOptions, Window};
-use crate::run::{Error, NoteKind, Notes, Problem, Result};
+use crate::run::{Error, NoteKind, Notes, Problem, Result, Revision};
 use crate::values::cast::Caster;
 use crate::values::names::{self, UniqueNames};
 use crate::values::{Batch, Column, Condition, as_text, inferred, type_name};
@@ -22,6 +22,7 @@ pub struct SourceShape<'a> {
     pub geometries: &'a [GeometryColumn],
     pub assumed_crs: bool,
     pub decimal_separator: DecimalSeparator,
+    pub comma_columns: &'a [String],
 }
 
 pub struct Projection {
@@ -30,7 +31,8 @@ pub struct Projection {
     pub notes: Notes,
     pub(super) assumed_crs: bool,
     pub(super) old_readers: bool,
-    pub(super) caster: Caster,
+    caster: Caster,
+    comma_columns: Vec<String>,
     source_names: Vec<String>,
     casts: Vec<(usize, ColumnType)>,
     /// With the columns that it reads.
@@ -118,6 +120,7 @@ impl Projection {
             assumed_crs: layer.assumed_crs,
             old_readers: options.write.format_version == FormatVersion::V1,
             caster: Caster { zone: options.read.zone(), decimal_separator: layer.decimal_separator },
+            comma_columns: layer.comma_columns.to_vec(),
             source_names: known[..width].to_vec(),
             casts: (0..width).filter_map(|index| Some((index, chosen(&shape.types, &known, index)?.clone()))).collect(),
             condition: None,
@@ -259,11 +262,29 @@ impl Projection {
         Ok(condition.evaluate(&batch, &self.caster)?.iter().map(|truth| truth == Some(true)).collect())
     }
 
+    /// Casts the values of the column with this name, and gives the rows that `to` cannot hold.
+    pub(super) fn cast(
+        &self,
+        column: &String,
+        values: &ArrayRef,
+        to: &DataType,
+        pattern: Option<&str>,
+    ) -> Result<(ArrayRef, Vec<usize>)> {
+        if self.comma_columns.contains(column) {
+            Caster { decimal_separator: DecimalSeparator::Comma, ..self.caster.clone() }.cast(values, to, pattern)
+        } else if self.caster.finds_decimal_commas(values, to) {
+            Err(Error::Revise(Revision::DecimalCommas(column.clone())))
+        } else {
+            self.caster.cast(values, to, pattern)
+        }
+    }
+
     /// Casts the batch's columns, and says which rows pass the filters.
     pub(super) fn cast_and_filter(&self, batch: &mut Batch, primary: Option<&Scanned>) -> Result<Vec<bool>> {
         let mut failures = Vec::new();
         for (index, to) in &self.casts {
-            let (cast, misfits) = self.caster.cast(&batch.columns[*index], &to.data_type(), to.pattern())?;
+            let (cast, misfits) =
+                self.cast(&self.source_names[*index], &batch.columns[*index], &to.data_type(), to.pattern())?;
             failures.push((*index, std::mem::replace(&mut batch.columns[*index], cast), misfits));
         }
         let mut keep = self.meets_condition(&batch.columns, batch.faults.rows())?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::discover::{Discovery, Found, Neighbours, sibling};
 use super::reader::RawLayer;
-use super::{Layer, Location, flatgeobuf, gdal, geojson, parquet, shapefile, table};
+use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, shapefile, table};
 use crate::job::{Options, ReadOptions, ReaderChoice};
 use crate::run::{Error, NoteKind, Notes, Result, Workers};
 use crate::values::names;
@@ -219,7 +219,7 @@ fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOpti
     let Some(head) =
         head.filter(|head| !head.is_empty() || location.is_on_disk() || !suffix.is_empty() && suffix != "zip")
     else {
-        return gdal::entries(location, options);
+        return gdal::entries(location, neighbours, options);
     };
     if head.is_empty() {
         return Err(Error::NotVectorData { origin: location.to_string(), cause: "the file is empty".into() });
@@ -232,14 +232,16 @@ fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOpti
     let is_mapinfo = text.trim_start().to_lowercase().starts_with("!table");
     match suffix.as_str() {
         "shp" | "dbf" => shapefile::entries(location, neighbours, options, general),
-        _ if general => gdal::entries_beside(location, neighbours, options),
+        _ if general => gdal::entries(location, neighbours, options),
         "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::workbook_entries(location, options),
         "csv" | "tsv" | "psv" => Ok(vec![table::text_entry(location, neighbours, options)]),
+        "kml" | "kmz" => kml::entries(location, options),
+        _ if text.trim_start().starts_with('<') && text.contains("<kml") => kml::entries(location, options),
         "fgb" => flatgeobuf::entries(location, options),
         _ if is_json || suffix.contains("json") => geojson::entries(location, options),
         "txt" | "tab" | "dat" | "xyz" if !is_mapinfo && !text.trim_start().starts_with('<') => {
             Ok(vec![table::text_entry(location, neighbours, options)])
         }
-        _ => gdal::entries_beside(location, neighbours, options),
+        _ => gdal::entries(location, neighbours, options),
     }
 }

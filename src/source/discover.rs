@@ -72,7 +72,7 @@ pub const SUFFIXES: &[&str] = &[
 const DOUBTFUL: [&str; 6] = ["txt", "json", "xml", "db", "vrt", "tab"];
 /// Files that belong to another one, by the suffix of that one.
 const PARTS: [(&str, &[&str]); 3] = [
-    ("shp", &["shx", "dbf", "prj", "cpg", "qix", "sbn", "sbx", "qpj"]),
+    ("shp", &["shx", "dbf", "prj", "cpg", "qix", "sbn", "sbx", "qpj", "dbt", "fpt"]),
     ("tab", &["dat", "map", "id", "ind"]),
     ("mif", &["mid"]),
 ];

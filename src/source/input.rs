@@ -86,6 +86,13 @@ impl Location {
         Path::new(&self.name()).extension().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
+    /// Copies the file to `path` on the disk.
+    pub fn copy_to(&self, path: &Path) -> Result<Self> {
+        let mut bytes = io::BufReader::with_capacity(1 << 20, self.open()?.stream_from(0));
+        File::create(path).and_then(|mut file| io::copy(&mut bytes, &mut file)).writing(path)?;
+        Ok(Self::on_disk(path))
+    }
+
     pub fn open(&self) -> Result<Input> {
         let handle = match &self.inside {
             None => Handle::Disk(File::open(&self.disk).reading(&self.disk)?),

@@ -34,6 +34,8 @@ pub struct Layer {
     pub(crate) measured: bool,
     /// Whether the CRS is only the format's default, which the coordinates may disprove.
     pub(crate) assumed_crs: bool,
+    /// The columns of text in which a cast has met decimal commas.
+    pub(crate) comma_columns: Vec<String>,
     raw: Arc<RawLayer>,
     /// One for each column.
     origins: Vec<Origin>,
@@ -77,6 +79,7 @@ impl Layer {
             notes: Notes::default(),
             measured: raw.traits.measured,
             assumed_crs: raw.traits.assumed_crs && options.source_crs.is_none(),
+            comma_columns: Vec::new(),
             rules: Rules { decoder: raw.decoder.clone(), zone: options.zone() },
             raw: Arc::new(raw),
             findings: Arc::new(findings),
@@ -95,6 +98,10 @@ impl Layer {
     /// The format's name, for people.
     pub fn format(&self) -> &str {
         &self.raw.format
+    }
+
+    pub fn is_workbook(&self) -> bool {
+        self.raw.traits.stores_numbers
     }
 
     /// The number of rows, where the source states it.
@@ -281,6 +288,7 @@ impl Layer {
                 self.geometries.iter_mut().for_each(|geometry| geometry.crs = None);
             }
             Revision::Widening(_) => {}
+            Revision::DecimalCommas(column) => self.comma_columns.push(column.clone()),
         }
         Ok(self)
     }

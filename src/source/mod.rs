@@ -10,12 +10,14 @@ mod flatgeobuf;
 mod gdal;
 mod geojson;
 mod input;
+mod kml;
 mod layer;
 mod parquet;
 mod reader;
 mod shapefile;
 mod table;
 mod typing;
+mod xml;
 
 pub use catalog::{Catalog, LayerEntry};
 pub(crate) use discover::is_dataset;

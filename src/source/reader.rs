@@ -64,6 +64,8 @@ pub struct Traits {
     /// Its geometry, if any, is in columns of coordinates.
     pub table: bool,
     pub semicolons: bool,
+    /// Its numbers are stored as numbers, and so come with a point whatever its user sees.
+    pub stores_numbers: bool,
     /// Its columns are known only from its rows.
     pub self_describing: bool,
     /// Its CRS is the format's default, which the file does not state.
@@ -72,10 +74,9 @@ pub struct Traits {
 }
 
 impl RawLayer {
-    /// A workbook's stored numbers always come with a point, whatever its user sees.
     pub fn decimal_separator(&self, options: &ReadOptions) -> DecimalSeparator {
         match options.decimal_separator {
-            DecimalSeparator::Comma if self.format == "Workbook" => DecimalSeparator::Auto,
+            DecimalSeparator::Comma if self.traits.stores_numbers => DecimalSeparator::Auto,
             chosen => chosen,
         }
     }

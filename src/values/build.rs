@@ -7,12 +7,13 @@ use arrow_array::types::{
     TimestampNanosecondType,
 };
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, ListArray, PrimitiveArray, StringArray};
-use arrow_buffer::{Buffer, NullBufferBuilder, OffsetBuffer};
+use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_schema::Field;
 use jiff::tz::TimeZone;
 
 use super::times::DateOrder;
 use super::{Cells, Decoder, Dialect, Reading, Span, json, numbers};
+use crate::geometry::NullRows;
 use crate::run::{NoteKind, Notes, TextReason};
 
 /// What reading cells depends on, besides the cells.
@@ -132,7 +133,7 @@ impl Builder<'_> {
         cells: &Cells,
         parse: impl Fn(&[u8], &mut Counts) -> Option<T::Native>,
     ) -> PrimitiveArray<T> {
-        let mut nulls = NullBufferBuilder::new(cells.len());
+        let mut nulls = NullRows::default();
         let values = cells.iter().enumerate().map(|(row, cell)| {
             let value = self.read(row, cell, &parse);
             nulls.append(value.is_some());
@@ -163,7 +164,7 @@ impl Builder<'_> {
 
     fn text(&mut self, cells: &Cells) -> ArrayRef {
         let mut bytes = Vec::with_capacity(cells.iter().flatten().map(<[u8]>::len).sum());
-        let (mut ends, mut nulls) = (Vec::with_capacity(cells.len() + 1), NullBufferBuilder::new(cells.len()));
+        let (mut ends, mut nulls) = (Vec::with_capacity(cells.len() + 1), NullRows::default());
         ends.push(0);
         for (row, cell) in cells.iter().enumerate() {
             match cell {
@@ -200,7 +201,7 @@ impl Builder<'_> {
 
     fn lists(&mut self, cells: &Cells, item: &Reading) -> ArrayRef {
         let mut items = Cells { bytes: cells.bytes.clone(), spans: Vec::new() };
-        let (mut ends, mut nulls) = (vec![0], NullBufferBuilder::new(cells.len()));
+        let (mut ends, mut nulls) = (vec![0], NullRows::default());
         let mut misfits = Vec::new();
         for (row, cell) in cells.iter().enumerate() {
             let fitting = |list: &Vec<Option<&[u8]>>| {

@@ -163,6 +163,16 @@ impl Problem {
 }
 
 impl Caster {
+    /// Whether some text can only be a number with a decimal comma. The point in the same column's `1.234` then
+    /// groups thousands, which holds for the whole column and so is for the plan to decide.
+    pub fn finds_decimal_commas(&self, array: &dyn Array, to: &DataType) -> bool {
+        let needs_comma =
+            |cell: &str| cell.contains(',') && fitting(cell, POINTS).is_none() && fitting(cell, COMMAS).is_some();
+        self.decimal_separator == DecimalSeparator::Auto
+            && to.is_numeric()
+            && array.as_string_opt::<i32>().is_some_and(|text| text.iter().flatten().any(needs_comma))
+    }
+
     /// The array as `to`, and the rows that `to` cannot hold exactly.
     pub fn cast(&self, array: &ArrayRef, to: &DataType, pattern: Option<&str>) -> Result<(ArrayRef, Vec<usize>)> {
         let from = array.data_type();
@@ -194,17 +204,6 @@ impl Caster {
     }
 
     fn parse(&self, text: &StringArray, to: &DataType, pattern: Option<&str>) -> Result<(ArrayRef, Vec<usize>)> {
-        // Where other cells show that commas mark decimals, the point in `1.234` groups thousands.
-        let fits = |cell: &str, notations| fitting(cell, notations).is_some();
-        let only = |these, those| text.iter().flatten().any(|cell| !fits(cell, those) && fits(cell, these));
-        if self.decimal_separator == DecimalSeparator::Auto
-            && to.is_numeric()
-            && only(COMMAS, POINTS)
-            && !only(POINTS, COMMAS)
-        {
-            return Self { zone: self.zone.clone(), decimal_separator: DecimalSeparator::Comma }
-                .parse(text, to, pattern);
-        }
         let order = DateOrder::YearFirst;
         let reading = match to {
             DataType::Boolean => Reading::Boolean,

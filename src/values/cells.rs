@@ -82,6 +82,10 @@ pub struct CellsBuilder {
 }
 
 impl CellsBuilder {
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
     #[inline]
     pub fn push(&mut self, cell: Option<&[u8]>) {
         match cell {

@@ -7,6 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::DataType;
 
+use super::gather::Route;
 use crate::geometry::Rect;
 use crate::run::Result;
 
@@ -96,6 +97,11 @@ pub(crate) struct Selection {
     pub picks: Picks,
 }
 
+pub(crate) struct Stretch {
+    pub rows: Range<usize>,
+    route: Option<Route>,
+}
+
 impl Selection {
     pub fn len(&self) -> usize {
         self.picks.len()
@@ -122,23 +128,29 @@ impl Selection {
             .collect()
     }
 
-    /// One column's values for some of the rows, which must be at least one. Rows that lie together are not copied.
-    pub fn column(&self, column: usize, rows: Range<usize>) -> Result<ArrayRef> {
-        let picks = &self.picks[rows];
+    /// The way to fetch some of the rows, which must be at least one.
+    pub fn stretch(&self, rows: Range<usize>) -> Stretch {
+        let picks = &self.picks[rows.clone()];
         let (batch, first) = picks[0];
-        if picks.iter().zip(first..).all(|(pick, row)| *pick == (batch, row)) {
-            return Ok(self.batches[batch as usize].batch.column(column).slice(first as usize, picks.len()));
+        let in_one_piece = picks.iter().zip(first..).all(|(pick, row)| *pick == (batch, row));
+        Stretch { route: (!in_one_piece).then(|| Route::new(picks, self.batches.len())), rows }
+    }
+
+    /// One column's values for a stretch. Rows that lie together are not copied.
+    pub fn column(&self, column: usize, stretch: &Stretch) -> Result<ArrayRef> {
+        let (batch, first) = self.picks[stretch.rows.start];
+        match &stretch.route {
+            None => Ok(self.batches[batch as usize].batch.column(column).slice(first as usize, stretch.rows.len())),
+            Some(route) => {
+                route.gather(&self.batches.iter().map(|rows| rows.batch.column(column).as_ref()).collect::<Vec<_>>())
+            }
         }
-        let arrays: Vec<&dyn Array> = self.batches.iter().map(|rows| rows.batch.column(column).as_ref()).collect();
-        let indices: Vec<(usize, usize)> = picks.iter().map(|&(batch, row)| (batch as usize, row as usize)).collect();
-        Ok(arrow_select::interleave::interleave(&arrays, &indices)?)
     }
 
     /// The rows, at least one, as a batch of their own without boxes.
     pub fn gather(&self) -> Result<Rows> {
-        let (like, all) = (&self.batches[0], 0..self.len());
-        let columns =
-            (0..like.batch.num_columns()).map(|column| self.column(column, all.clone())).collect::<Result<_>>()?;
+        let (like, all) = (&self.batches[0], self.stretch(0..self.len()));
+        let columns = (0..like.batch.num_columns()).map(|column| self.column(column, &all)).collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(self.len()));
         Ok(Rows {
             batch: RecordBatch::try_new_with_options(like.batch.schema(), columns, &options)?,

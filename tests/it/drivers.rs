@@ -63,15 +63,94 @@ fn gml_without_a_schema_keeps_signs_and_long_numbers() {
 }
 
 #[test]
-fn a_placemark_keeps_its_name_and_its_data_beside_a_schema() {
+fn gml_without_a_schema_keeps_attributes_and_every_geometry() {
     let desk = Desk::new();
-    let placemark = r#"<name>own</name><ExtendedData><Data name="name"><value>data</value></Data></ExtendedData><Point><coordinates>1,2</coordinates></Point>"#;
-    let typed = r##"<Schema name="s" id="s"><SimpleField name="n" type="int"/></Schema><Placemark><ExtendedData><SchemaData schemaUrl="#s"><SimpleData name="n">5</SimpleData></SchemaData></ExtendedData></Placemark>"##;
-    desk.write("a.kml", format!(r#"<?xml version="1.0"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document>{typed}<Placemark>{placemark}</Placemark></Document></kml>"#));
-    let table = desk.convert("a.kml");
-    assert_eq!(table.column("Name"), ["∅", "own"]);
-    assert_eq!(table.column("n"), ["5", "∅"]);
-    assert!(table.names().iter().any(|name| table.column(name) == ["∅", "data"]));
+    let point = |at: &str| format!(r#"<gml:Point srsName="EPSG:27700"><gml:pos>{at}</gml:pos></gml:Point>"#);
+    let feature = format!(
+        r#"<a:f><a:door>{}</a:door><a:width uom="m">3</a:width><a:gate>{}</a:gate></a:f>"#,
+        point("1 2"),
+        point("3 4")
+    );
+    let names = r#"xmlns:gml="http://www.opengis.net/gml" xmlns:a="urn:a""#;
+    desk.write("a.gml", format!(r#"<?xml version="1.0"?><a:FeatureCollection {names}><gml:featureMember>{feature}</gml:featureMember></a:FeatureCollection>"#));
+    let table = desk.convert("a.gml");
+    assert_eq!([table.column("width"), table.column("width_uom")], [["3"], ["m"]]);
+    for (column, x) in [("door", 1.0), ("gate", 3.0)] {
+        let described = &table.geo()["columns"][column];
+        assert_eq!((&described["bbox"][0], &described["crs"]["id"]["code"]), (&x.into(), &27700.into()), "{column}");
+    }
+}
+
+#[test]
+fn gpx_keeps_every_link_and_fine_times() {
+    let desk = Desk::new();
+    let links: String = (1..=4).map(|number| format!(r#"<link href="photo{number}.jpg"/>"#)).collect();
+    let point = format!(r#"<wpt lat="1" lon="2"><time>2024-01-02T03:04:05.123456Z</time>{links}</wpt>"#);
+    desk.write(
+        "a.gpx",
+        format!(r#"<?xml version="1.0"?><gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1">{point}</gpx>"#),
+    );
+    let table = desk.convert("a.gpx --layer waypoints");
+    assert_eq!([table.column("time"), table.column("link4_href")], [["2024-01-02T03:04:05.123456Z"], ["photo4.jpg"]]);
+}
+
+#[test]
+fn a_geopackage_keeps_text_after_a_nul_by_either_reader() {
+    let desk = Desk::new();
+    let dataset = desk.layers("a.gpkg", &["SPATIAL_INDEX=NO"], &[("a", &random_features(1, "POINT", "")[..2])]);
+    let sql = "UPDATE a SET name = CASE fid WHEN 1 THEN CAST(x'610062' AS TEXT) END";
+    dataset.execute_sql(sql, None, Dialect::DEFAULT).unwrap();
+    drop(dataset);
+    for source in ["a.gpkg", "a.gpkg --reader gdal"] {
+        assert_eq!(desk.convert(source).column("name"), ["a\0b", "∅"]);
+    }
+}
+
+#[test]
+fn esri_json_keeps_dates_long_numbers_measures_and_undeclared_attributes() {
+    let desk = Desk::new();
+    let field = |name: &str, kind: &str| serde_json::json!({"name": name, "type": format!("esriFieldType{kind}")});
+    let feature = |seen: Option<i64>| {
+        serde_json::json!({
+            "attributes": {"seen": seen, "big": 9_007_199_254_740_993_i64, "code": "2024-01-02", "extra": 1},
+            "geometry": {"paths": [[[1, 2, 7], [3, 4, 8]]]},
+        })
+    };
+    let file = serde_json::json!({
+        "features": [feature(Some(-86_399_999)), feature(None)],
+        "fields": [field("seen", "Date"), field("big", "BigInteger"), field("code", "String")],
+        "geometryType": "esriGeometryPolyline", "hasM": true, "spatialReference": {"wkid": 102100},
+    });
+    desk.write("a.json", file.to_string());
+    let table = desk.convert("a.json");
+    assert_eq!(table.column("seen"), ["1969-12-31T00:00:00.001Z", "∅"]);
+    assert_eq!(
+        ["big", "code", "extra"].map(|name| table.column(name).remove(0)),
+        ["9007199254740993", "2024-01-02", "1"]
+    );
+    assert!(table.type_of("code").is_string() && table.geometry()["geometry_types"][0] == "LineString M");
+    assert!(table.geometry()["crs"]["name"].as_str().unwrap().contains("Mercator"));
+}
+
+#[test]
+fn a_dbase_table_s_memo_text_is_read_from_each_kind_of_memo_file() {
+    let desk = Desk::new();
+    let mut dbf =
+        [&[0x83, 124, 1, 1, 2, 0, 0, 0, 65, 0, 11, 0][..], &[0; 20], b"NOTE\0\0\0\0\0\0\0M\0\0\0\0\x0a", &[0; 15]]
+            .concat();
+    dbf.extend(format!("\r{:>11}{:11}", 1, "").bytes());
+    desk.write("a.dbf", dbf);
+    desk.refuses("convert a.dbf out.parquet", &["row 1", "NOTE", "missing"]);
+    let head = |stated: &[u8]| [stated, &vec![0; 512 - stated.len()]].concat();
+    let files = [
+        ("a.fpt", [&head(&[0, 0, 0, 2, 0, 0, 2, 0])[..], &[0, 0, 0, 1, 0, 0, 0, 9], b"long textXX"].concat()),
+        ("a.dbt", [&head(&[2])[..], b"long text\x1a\x1a"].concat()),
+        ("a.dbt", [&head(&[2])[..], &[0xFF, 0xFF, 8, 0, 17, 0, 0, 0], b"long textXX"].concat()),
+    ];
+    for (name, bytes) in files {
+        desk.write(name, bytes);
+        assert_eq!(desk.convert("a.dbf").column("NOTE"), ["long text", "∅"], "{name}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bad_input;
 mod datasets;
 mod drivers;
 mod existing;
+mod kml;
 mod readers;
 mod shaping;
 mod stored;

@@ -226,3 +226,33 @@ fn half_a_character_at_a_field_s_end_is_removed_with_a_note() {
         assert!(table.column("name")[0].ends_with("a北") && table.printed.contains("character"), "{page}");
     }
 }
+
+#[test]
+fn a_cast_reads_a_whole_column_by_one_decimal_separator() {
+    let desk = Desk::new();
+    // The comma that tells is in a later chunk than the first points.
+    desk.write("a.csv", format!("price;x;y\n{}2,50;1;2\n", "1.234;1;2\n".repeat(150_000)));
+    let prices = desk.convert("a.csv --type price=double").column("price");
+    assert_eq!([&prices[0], &prices[149_999], &prices[150_000]], ["1234.0", "1234.0", "2.5"]);
+}
+
+#[test]
+fn a_workbook_s_codes_keep_the_zeros_that_they_are_shown_with() {
+    let (desk, mut workbook) = (Desk::new(), rust_xlsxwriter::Workbook::new());
+    let (sheet, code) = (workbook.add_worksheet(), rust_xlsxwriter::Format::new().set_num_format("00000"));
+    sheet.write_row(0, 0, ["zip", "sum"]).unwrap().write_with_format(1, 0, 1234, &code).unwrap();
+    sheet.write_formula(1, 1, "=A2+1").unwrap();
+    // This library always stores a result, which others leave out.
+    let mut whole = zip::ZipArchive::new(std::io::Cursor::new(workbook.save_to_buffer().unwrap())).unwrap();
+    let mut bare = zip::ZipWriter::new(std::fs::File::create(desk.path("a.xlsx")).unwrap());
+    for index in 0..whole.len() {
+        let part = whole.by_index(index).unwrap();
+        bare.start_file_from_path(part.enclosed_name().unwrap(), zip::write::SimpleFileOptions::default()).unwrap();
+        let text = std::io::read_to_string(part).unwrap().replace("</f><v>0</v>", "</f>");
+        std::io::Write::write_all(&mut bare, text.as_bytes()).unwrap();
+    }
+    bare.finish().unwrap();
+    let table = desk.convert("a.xlsx --no-geometry");
+    assert_eq!(table.column("zip"), ["01234"]);
+    assert!(table.printed.contains("no result for 1 formula"), "{}", table.printed);
+}

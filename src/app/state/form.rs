@@ -200,7 +200,7 @@ impl State {
         let (options, source) = (&self.form.options, self.options_of(setting("x")));
         let layer = self.selected_layer().and_then(|state| state.layer.as_ref().ok());
         let is_text_table = layer.is_none_or(|layer| layer.format() == "CSV");
-        let is_table = is_text_table || layer.is_some_and(|layer| layer.format() == "Workbook");
+        let is_table = is_text_table || layer.is_some_and(|layer| layer.is_workbook());
         let reasons: [(&[&str], bool, &str); 11] = [
             (
                 &["compression-level"],

@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, BooleanArray, PrimitiveArray, types::*};
-use arrow_buffer::NullBufferBuilder;
 
 use super::super::reader::{Form, RawBatch, RawColumn};
 use super::FlatReader;
 use super::buffer::Table;
-use crate::geometry::WkbBuilder;
 use crate::geometry::wkb::{self, Kind};
+use crate::geometry::{NullRows, WkbBuilder};
 use crate::run::{Error, Place, Problem, Result, Revision, limits};
 use crate::values::{Cells, Dialect, Faults, Span};
 
@@ -28,7 +27,7 @@ pub fn form_of(column_type: u8) -> Option<Form> {
 
 fn typed(column_type: u8, cells: &Cells) -> Option<ArrayRef> {
     fn numbers<T: ArrowPrimitiveType, const N: usize>(cells: &Cells, read: impl Fn([u8; N]) -> T::Native) -> ArrayRef {
-        let mut nulls = NullBufferBuilder::new(cells.len());
+        let mut nulls = NullRows::default();
         let values = cells.iter().map(|cell| {
             nulls.append(cell.is_some());
             read(cell.and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N]))

@@ -22,7 +22,7 @@ const MAGIC_BYTES: u64 = 8;
 const NODE_BYTES: u64 = 40;
 
 pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    let (location, entries) = (location.clone(), gdal::entries(location, options)?);
+    let (location, entries) = (location.clone(), gdal::entries(location, &Default::default(), options)?);
     let accelerated = |general: LayerEntry| {
         let (location, through_gdal) = (location.clone(), general.open.clone());
         LayerEntry::new(&location.clone(), location.stem(), move || {

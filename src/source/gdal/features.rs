@@ -7,6 +7,7 @@ use super::columns::ColumnBuilder;
 use super::{GdalReader, Route, SHAPEFILE, warnings};
 use crate::ffi::{self, Feature, FieldKind, FieldValue, Layer};
 use crate::geometry::WkbBuilder;
+use crate::geometry::repair::from_hex;
 use crate::run::{Emit, Error, Place, Problem, Result, Revision, Task};
 use crate::values::Faults;
 
@@ -50,8 +51,17 @@ impl<'a> BatchBuilder<'a> {
         let row = self.faults.push(number);
         self.key.iter_mut().for_each(|key| drop(key.push(FieldValue::Integer(feature.id()))));
         for (index, (column, text)) in self.columns.iter_mut().enumerate() {
+            let unpacked;
             let value = match text.zip(texts.as_mut()) {
-                Some((index, texts)) => texts.value(index, FieldKind::Text),
+                Some((at, texts)) => match texts.value(at, FieldKind::Text) {
+                    FieldValue::Bytes([b'x', hex @ ..])
+                        if self.reader.loose.as_ref().is_some_and(|table| table.in_hex.contains(&index)) =>
+                    {
+                        unpacked = from_hex(hex).unwrap_or_default();
+                        FieldValue::Bytes(&unpacked)
+                    }
+                    text => text,
+                },
                 None => feature.value(index, column.kind),
             };
             match column.push(value) {
@@ -109,7 +119,7 @@ impl<'a> Cursor<'a> {
             .map(|sql| dataset.query(sql))
             .transpose()
             .map_err(failed)?;
-        reader.guessed.iter().for_each(|field| layer.read_as_text(*field));
+        reader.guessed.keys().for_each(|field| layer.read_as_text(*field));
         match reader.route {
             Route::Interleaved => layer.restart_interleaved(),
             _ => drop(layer.seek(0)),
@@ -168,14 +178,10 @@ impl<'a> Cursor<'a> {
                     // These drivers' counts are exact, and they end without a word when rows are missing.
                     if let Some(rows) = self.reader.rows.filter(|rows| {
                         at < *rows
-                            && (matches!(driver, "FlatGeobuf" | "OpenFileGDB")
+                            && (matches!(driver, "FlatGeobuf" | "OpenFileGDB" | "WFS")
                                 || self.reader.source.beside.records.is_some())
                     }) {
-                        batch.faults.lose(
-                            at + 1,
-                            rows.min(end.max(at + 1)) - at,
-                            "the file ends before its last feature",
-                        );
+                        batch.faults.lose(at + 1, rows.min(end.max(at + 1)) - at, "it ends before its last feature");
                     }
                     break;
                 }

@@ -84,6 +84,15 @@ impl Handles {
         Ok(Arc::new(handles))
     }
 
+    /// The index and the name of each layer.
+    pub fn layers(&self) -> Result<Vec<(usize, String)>> {
+        self.with(|dataset| {
+            let named = |index| dataset.layer(index).map(|layer| (index, layer.name()));
+            let layers = dataset.public_layers().into_iter().map(named).collect::<Result<_, _>>();
+            layers.map_err(|cause| Error::unreadable(&self.origin, cause))
+        })
+    }
+
     /// Runs `work` with a handle that no other thread has.
     pub fn with<T>(&self, work: impl FnOnce(&Dataset) -> Result<T>) -> Result<T> {
         let idle = lock(&self.idle).pop().inspect(|_| _ = IDLE.fetch_sub(1, Ordering::Relaxed));

@@ -3,11 +3,13 @@
 mod columns;
 mod features;
 mod geopackage;
+mod gml;
 mod handles;
 mod quirks;
 mod sqlite;
 mod stream;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
@@ -24,19 +26,14 @@ use crate::values::{Decoder, Dialect};
 
 const SHAPEFILE: &str = "ESRI Shapefile";
 
-pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    entries_beside(location, &Neighbours::default(), options)
-}
-
-/// For formats whose other files say what the layers must hold.
-pub fn entries_beside(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    let beside = quirks::Beside::of(location, neighbours)?;
-    let handles = Handles::open(location, location, &[], None, options)?;
-    let layers = handles.with(|dataset| {
-        let named =
-            |index| Ok((index, dataset.layer(index).map_err(|cause| Error::unreadable(location, cause))?.name()));
-        dataset.public_layers().into_iter().map(named).collect::<Result<Vec<_>>>()
-    })?;
+/// The files among `neighbours` may say what the layers must hold.
+pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let (beside, links) = (quirks::Beside::of(location, neighbours)?, quirks::gpx_links(location, options)?);
+    let mut handles = Handles::open(location, location, links.as_deref().as_slice(), None, options)?;
+    if handles.driver == "GML" && !beside.has_schema {
+        handles = gml::with_all_geometries(location, handles, options)?;
+    }
+    let layers = handles.layers()?;
     let entry = |(index, name): (usize, String)| {
         let source =
             Source { handles: handles.clone(), index, beside: beside.clone(), decoder: None, options: options.clone() };
@@ -88,8 +85,8 @@ struct GdalReader {
     /// The name of the stored key, which becomes the first column.
     key: Option<String>,
     fields: Vec<FieldInfo>,
-    /// The fields whose types the driver only guessed, and that are found from their text instead.
-    guessed: Vec<usize>,
+    /// The fields whose types the driver would get wrong, and how their text is read instead.
+    guessed: HashMap<usize, Dialect>,
     geometry_count: usize,
     rows: Option<u64>,
     route: Route,
@@ -112,103 +109,47 @@ enum Route {
 
 impl Source {
     fn layer<'a>(&self, dataset: &'a ffi::Dataset) -> Result<ffi::Layer<'a>> {
-        let mut layer = dataset.layer(self.index).map_err(|cause| Error::unreadable(&self.handles.origin, cause))?;
-        self.beside.data_names.iter().for_each(|name| layer.expect_field(name));
-        Ok(layer)
+        dataset.layer(self.index).map_err(|cause| Error::unreadable(&self.handles.origin, cause))
     }
 
     /// `careful` is set after a quicker route has met something that it cannot vouch for.
     fn open(&self, careful: bool) -> Result<RawLayer> {
         self.handles.with(|dataset| {
-            let (origin, driver) = (&self.handles.origin, self.handles.driver.as_str());
-            let layer = self.layer(dataset)?;
-            let mut infos = layer.fields();
-            if let Some(cause) = ffi::take_failure() {
-                return Err(Error::unreadable(origin, cause));
-            }
-            // `ADJUST_TYPE` also narrows, by the values that happen to be there.
-            infos
-                .iter_mut()
-                .filter(|info| driver == SHAPEFILE && info.kind == FieldKind::Int32 && info.width >= 10)
-                .for_each(|info| info.kind = FieldKind::Int64);
+            let (layer, driver) = (self.layer(dataset)?, self.handles.driver.as_str());
+            let (fields, guessed) = self.fields(&layer, careful)?;
             let geometries = self.geometries(&layer)?;
             let in_sqlite = matches!(driver, "GPKG" | "SQLite");
-            // A column that is declared to hold floats may hold doubles, as SQLite's always can.
-            infos
-                .iter_mut()
-                .filter(|info| careful && info.kind == FieldKind::Float32)
-                .for_each(|info| info.kind = FieldKind::Float64);
             // Drivers that recode text themselves have already given UTF-8.
             let chosen = Decoder::chosen(&self.options)?
                 .filter(|_| in_sqlite || driver == "FlatGeobuf" || !layer.can(c"StringsAsUTF8"));
             let decoder = self.decoder.clone().or(chosen).unwrap_or_default();
-            let key = Some(layer.key_column()).filter(|key| {
-                !key.is_empty()
-                    && key != "_rowid_"
-                    && !infos.iter().any(|info| info.name.eq_ignore_ascii_case(key.as_bytes()))
-            });
-            let (name, rows) = (layer.name(), self.beside.records.or(layer.quick_count()));
-            let guessed: Vec<usize> =
-                (0..infos.len()).filter(|at| self.beside.is_guessed(driver, &infos[*at])).collect();
-            guessed.iter().for_each(|at| infos[*at].kind = FieldKind::Text);
-            let (seen, mut notes) = (infos.len(), self.handles.notes.clone());
+            let is_field = |key: &String| fields.iter().any(|info| info.name.eq_ignore_ascii_case(key.as_bytes()));
+            let key = Some(layer.key_column()).filter(|key| !key.is_empty() && key != "_rowid_" && !is_field(key));
+            // A service may stop short without a word, so its own count is asked for.
+            let rows = self.beside.records.or_else(|| layer.count(driver == "WFS"));
+            let (seen, mut notes) = (fields.len(), self.handles.notes.clone());
             notes.extend(warnings());
-            if driver == "GPKG" {
-                let others: Vec<&str> =
-                    geometries.iter().map(|column| column.name.as_str()).chain(key.as_deref()).collect();
-                infos.extend(sqlite::ignored_columns(dataset, &name, &infos, &others));
-            }
-            let loose = in_sqlite.then(|| sqlite::LooseTable::new(dataset, &name, &infos, seen, careful)).flatten();
-            if let Some(ignored) = infos.get(seen).filter(|_| loose.is_none()) {
-                let column = String::from_utf8_lossy(&ignored.name);
-                return Err(Error::unreadable(
-                    origin,
-                    format!("the view '{name}' has a column '{column}' of a type that GeoPackage does not allow"),
-                ));
-            }
             let mut reader = GdalReader {
                 source: self.clone(),
-                name,
+                name: layer.name(),
                 key,
-                fields: infos,
+                fields,
                 guessed,
                 geometry_count: geometries.len(),
                 rows,
                 route: Route::Serial,
-                loose,
+                loose: None,
                 plain: None,
             };
-            let may_hurry = !careful && self.options.reader == ReaderChoice::Auto;
-            if may_hurry && driver == "GPKG" {
-                reader.plain =
-                    geopackage::PlainTable::of(&reader, dataset, geometries.first().map(|column| column.name.as_str()));
+            if in_sqlite {
+                reader.look_into_sqlite(dataset, &geometries, careful)?;
             }
-            reader.route = match driver {
-                _ if reader.plain.is_some() => Route::Serial,
-                "OSM" => Route::Interleaved,
-                _ if may_hurry
-                    && decoder == Decoder::Utf8
-                    && seen == reader.fields.len()
-                    && stream::is_right_for(&reader) =>
-                {
-                    Route::ArrowStream
-                }
-                SHAPEFILE | "OpenFileGDB"
-                    if may_hurry
-                        && rows.is_some()
-                        && layer.can(c"FastSetNextByIndex")
-                        && self.handles.on_disk.is_some() =>
-                {
-                    Route::Ranges
-                }
-                _ => Route::Serial,
-            };
+            let may_stream = decoder == Decoder::Utf8 && seen == reader.fields.len();
+            reader.route = reader.choose_route(&layer, self.may_hurry(careful), may_stream);
             notes.extend(warnings());
             let fields = reader.raw_fields(&decoder)?;
-            let traits = Traits {
-                table: geometries.is_empty() && matches!(driver, "CSV" | "XLSX" | "ODS"),
-                ..Traits::default()
-            };
+            let table = geometries.is_empty() && matches!(driver, "CSV" | "XLSX" | "ODS");
+            let traits = Traits { table, ..Traits::default() };
             Ok(RawLayer {
                 geometries,
                 rows,
@@ -218,6 +159,28 @@ impl Source {
                 ..RawLayer::new(format_name(driver), fields, reader)
             })
         })
+    }
+
+    fn may_hurry(&self, careful: bool) -> bool {
+        !careful && self.options.reader == ReaderChoice::Auto
+    }
+
+    /// The fields with the types that they are read as, and those among them that are read from their text.
+    fn fields(&self, layer: &ffi::Layer, careful: bool) -> Result<(Vec<FieldInfo>, HashMap<usize, Dialect>)> {
+        let (mut fields, mut guessed, driver) = (layer.fields(), HashMap::new(), self.handles.driver.as_str());
+        ffi::take_failure().map_or(Ok(()), |cause| Err(Error::unreadable(&self.handles.origin, cause)))?;
+        for (at, info) in fields.iter_mut().enumerate() {
+            guessed.extend(self.beside.dialect_of(driver, info).map(|dialect| (at, dialect)));
+            info.kind = match info.kind {
+                _ if guessed.contains_key(&at) => FieldKind::Text,
+                // `ADJUST_TYPE` also narrows, by the values that happen to be there.
+                FieldKind::Int32 if driver == SHAPEFILE && info.width >= 10 => FieldKind::Int64,
+                // A column that is declared to hold floats may hold doubles, as SQLite's always can.
+                FieldKind::Float32 if careful => FieldKind::Float64,
+                kind => kind,
+            };
+        }
+        Ok((fields, guessed))
     }
 
     fn geometries(&self, layer: &ffi::Layer) -> Result<Vec<GeometryColumn>> {
@@ -241,11 +204,45 @@ impl Source {
 }
 
 impl GdalReader {
+    /// Adds the columns that GDAL passes over, and finds the ways past its conversions.
+    fn look_into_sqlite(&mut self, dataset: &ffi::Dataset, geometries: &[GeometryColumn], careful: bool) -> Result<()> {
+        let (is_geopackage, seen) = (self.source.handles.driver == "GPKG", self.fields.len());
+        let stored = if is_geopackage { sqlite::stored_columns(dataset, &self.name) } else { Vec::new() };
+        let others: Vec<&str> =
+            geometries.iter().map(|column| column.name.as_str()).chain(self.key.as_deref()).collect();
+        self.fields.extend(sqlite::ignored_columns(&stored, &self.fields, &others));
+        self.loose = sqlite::LooseTable::new(dataset, &self.name, &self.fields, seen, careful);
+        if let Some(ignored) = self.fields.get(seen).filter(|_| self.loose.is_none()) {
+            let (view, column) = (&self.name, String::from_utf8_lossy(&ignored.name));
+            let cause = format!("the view '{view}' has a column '{column}' of a type that GeoPackage does not allow");
+            return Err(Error::unreadable(&self.source.handles.origin, cause));
+        } else if is_geopackage && self.source.may_hurry(careful) {
+            self.plain = geopackage::PlainTable::of(
+                self,
+                dataset,
+                &stored,
+                geometries.first().map(|column| column.name.as_str()),
+            );
+        }
+        Ok(())
+    }
+
+    fn choose_route(&self, layer: &ffi::Layer, may_hurry: bool, may_stream: bool) -> Route {
+        let seeks = || self.rows.is_some() && layer.can(c"FastSetNextByIndex") && self.source.handles.on_disk.is_some();
+        match self.source.handles.driver.as_str() {
+            "OSM" => Route::Interleaved,
+            _ if !may_hurry || self.plain.is_some() => Route::Serial,
+            _ if may_stream && stream::is_right_for(self) => Route::ArrowStream,
+            SHAPEFILE | "OpenFileGDB" if seeks() => Route::Ranges,
+            _ => Route::Serial,
+        }
+    }
+
     fn raw_fields(&self, decoder: &Decoder) -> Result<Vec<RawField>> {
         let mut fields = Vec::from_iter(self.key.iter().map(|key| RawField::new(key, Form::Typed(DataType::Int64))));
         for (index, info) in self.fields.iter().enumerate() {
-            let form = if self.guessed.contains(&index) {
-                Form::Text(Dialect::Table)
+            let form = if let Some(dialect) = self.guessed.get(&index) {
+                Form::Text(*dialect)
             } else if self.is_read_as_text(index) {
                 Form::Text(sqlite::dialect_of(info.kind))
             } else {

@@ -2,12 +2,12 @@
 
 use std::io::{BufRead, BufReader};
 
-use memchr::memmem;
-
-use super::super::Location;
 use super::super::discover::{Neighbours, sibling};
-use crate::ffi::{FieldInfo, FieldKind, VirtualFile};
+use super::super::{Location, xml};
+use crate::ffi::{FieldInfo, FieldKind};
+use crate::job::ReadOptions;
 use crate::run::{Error, Result};
+use crate::values::Dialect;
 
 /// The numbers of the GPX standard. Any other comes from an extension.
 const GPX_NUMBERS: [&str; 17] = [
@@ -34,9 +34,7 @@ const GPX_NUMBERS: [&str; 17] = [
 pub struct Beside {
     /// The records of a MIF's `.mid`. GDAL stops where the shapes do.
     pub records: Option<u64>,
-    /// The names of a KML's plain data, which GDAL passes over once the file has a schema.
-    pub data_names: Vec<String>,
-    has_schema: bool,
+    pub has_schema: bool,
 }
 
 impl Beside {
@@ -61,54 +59,42 @@ impl Beside {
                 .filter(|_| location.suffix() == "mif")
                 .map(count)
                 .transpose()?,
-            data_names: kml_data_names(location)?,
             has_schema: ["xsd", "gfs"].iter().any(|suffix| sibling(location, neighbours, suffix).is_some()),
         })
     }
 
-    /// Whether the source does not declare a field's type. GDAL takes a GPX extension with nested numbers, such as a
-    /// heart rate and a cadence, for one integer.
-    pub fn is_guessed(&self, driver: &str, field: &FieldInfo) -> bool {
-        match (driver, field.kind) {
+    /// How to read the text of a field whose type the driver would get wrong or cut short. GDAL takes a GPX extension
+    /// with nested numbers, such as a heart rate and a cadence, for one integer, and cuts its times to milliseconds.
+    pub fn dialect_of(&self, driver: &str, field: &FieldInfo) -> Option<Dialect> {
+        let is_guessed = match (driver, field.kind) {
+            ("GPX" | "GML" | "WFS", FieldKind::DateTime) => return Some(Dialect::Timestamp),
             ("CSV", FieldKind::Text) => true,
             ("GML", FieldKind::Text) => !self.has_schema && field.name != b"gml_id" && field.name != b"fid",
             ("GPX", FieldKind::Int32 | FieldKind::Int64 | FieldKind::Float64) => {
                 !GPX_NUMBERS.iter().any(|name| name.as_bytes() == field.name)
             }
             _ => false,
-        }
+        };
+        is_guessed.then_some(Dialect::Table)
     }
 }
 
-fn kml_data_names(location: &Location) -> Result<Vec<String>> {
-    let documents = match location.suffix().as_str() {
-        "kml" => vec![location.clone()],
-        "kmz" => {
-            let archive = location.as_archive("vsizip")?;
-            let members = VirtualFile::list(&archive.gdal_path()?)
-                .into_iter()
-                .filter(|name| name.to_lowercase().ends_with(".kml"));
-            members.map(|name| archive.member(&name)).collect::<Result<_>>()?
-        }
-        _ => Vec::new(),
-    };
-    let mut names = std::collections::BTreeSet::new();
-    for document in documents {
-        let text = document.open()?.head(u64::MAX)?;
-        let name = |start: usize| {
-            let tag = str::from_utf8(text[start..].split(|byte| *byte == b'>').next()?).ok()?;
-            let value = tag.split_once(" name=")?.1;
-            let name = value.get(1..)?.split(value.chars().next()?).next()?;
-            let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
-            Some(
-                entities
-                    .into_iter()
-                    .fold(name.to_string(), |name, (entity, character)| name.replace(entity, character)),
-            )
-        };
-        if memmem::find(&text, b"<Schema").is_some() {
-            names.extend(memmem::find_iter(&text, b"<Data ").filter_map(name));
-        }
+/// The open option that makes room for all the links of a GPX file's points. GDAL keeps two unless told.
+pub fn gpx_links(location: &Location, options: &ReadOptions) -> Result<Option<String>> {
+    const MOST_LINKS: usize = 100;
+    if location.suffix() != "gpx" {
+        return Ok(None);
     }
-    Ok(names.into_iter().collect())
+    let (mut counts, mut most) = (Vec::new(), 2);
+    xml::walk(&location.open()?, options, |path| {
+        counts.resize(path.len(), 0);
+        if path[path.len() - 1] == "link" {
+            counts[path.len() - 1] += 1;
+            most = most.max(counts[path.len() - 1]);
+        }
+    })?;
+    match most {
+        ..=MOST_LINKS => Ok(Some(format!("N_MAX_LINKS={most}"))),
+        _ => Err(Error::PastLimit { origin: location.to_string(), limit: MOST_LINKS, what: "links of one point" }),
+    }
 }

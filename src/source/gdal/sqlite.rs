@@ -16,6 +16,8 @@ pub struct LooseTable {
     table: String,
     /// The fields that are read as text.
     pub as_text: Vec<usize>,
+    /// Those among them that hold NUL characters, where GDAL would cut them, and so come in hexadecimal.
+    pub in_hex: Vec<usize>,
     /// Gives those fields' text, row for row with the layer.
     pub texts_query: Option<String>,
     /// Finds a value that its column's declared type cannot hold, unless that is already known.
@@ -54,6 +56,7 @@ fn misfit(field: &FieldInfo) -> Option<String> {
         FieldKind::Int32 => outside(i32::MIN.into(), i32::MAX.into()),
         FieldKind::Int64 => format!("({column} | 0) <> {column}"),
         FieldKind::Float32 | FieldKind::Float64 => format!("{column} > 9e999"),
+        FieldKind::Text => format!("instr(CAST({column} AS BLOB), x'00')"),
         _ => return None,
     })
 }
@@ -71,8 +74,31 @@ pub fn texts(dataset: &Dataset, sql: &str, width: usize) -> Option<Vec<Vec<Vec<u
     Some(std::iter::from_fn(|| result.next_feature().map(row)).collect())
 }
 
+/// A column as SQLite declares it.
+pub struct StoredColumn {
+    pub name: Vec<u8>,
+    /// In capitals.
+    pub declared: String,
+    pub is_key: bool,
+    pub is_generated: bool,
+    pub has_default: bool,
+}
+
+pub fn stored_columns(dataset: &Dataset, table: &str) -> Vec<StoredColumn> {
+    let facts = "name || '', upper(type), pk || '', hidden || '', dflt_value || ''";
+    let sql = format!("SELECT {facts} FROM pragma_table_xinfo({}) WHERE hidden <> 1", literal(table));
+    let column = |row: Vec<Vec<u8>>| StoredColumn {
+        name: row[0].clone(),
+        declared: String::from_utf8_lossy(&row[1]).into(),
+        is_key: row[2] != b"0",
+        is_generated: row[3] != b"0",
+        has_default: !row[4].is_empty(),
+    };
+    texts(dataset, &sql, 5).unwrap_or_default().into_iter().map(column).collect()
+}
+
 /// The columns that GDAL passes over because GeoPackage has no such type, as with `VARCHAR` or `BIGINT`.
-pub fn ignored_columns(dataset: &Dataset, table: &str, fields: &[FieldInfo], others: &[&str]) -> Vec<FieldInfo> {
+pub fn ignored_columns(stored: &[StoredColumn], fields: &[FieldInfo], others: &[&str]) -> Vec<FieldInfo> {
     const KINDS: [(&str, FieldKind); 7] = [
         ("POINT", FieldKind::Text),
         ("INT", FieldKind::Int64),
@@ -82,22 +108,16 @@ pub fn ignored_columns(dataset: &Dataset, table: &str, fields: &[FieldInfo], oth
         ("DOUBLE", FieldKind::Float64),
         ("FLOAT", FieldKind::Float64),
     ];
-    let sql = format!("SELECT name || '', upper(type) FROM pragma_table_xinfo({}) WHERE hidden <> 1", literal(table));
     let known = || fields.iter().map(|field| field.name.as_slice()).chain(others.iter().map(|name| name.as_bytes()));
-    let field = |column: Vec<Vec<u8>>| {
-        let declared = String::from_utf8_lossy(&column[1]);
-        let kind = KINDS.iter().find(|(word, _)| declared.contains(word)).map_or(FieldKind::Text, |(_, kind)| *kind);
-        FieldInfo {
-            name: column[0].clone(),
-            kind,
-            width: 0,
-            alias: String::new(),
-            comment: String::new(),
-            labels: None,
-        }
+    let field = |column: &StoredColumn| FieldInfo {
+        name: column.name.clone(),
+        kind: KINDS.iter().find(|(word, _)| column.declared.contains(word)).map_or(FieldKind::Text, |(_, kind)| *kind),
+        width: 0,
+        alias: String::new(),
+        comment: String::new(),
+        labels: None,
     };
-    let listed = texts(dataset, &sql, 2).unwrap_or_default().into_iter();
-    listed.filter(|column| !known().any(|name| name.eq_ignore_ascii_case(&column[0]))).map(field).collect()
+    stored.iter().filter(|column| !known().any(|name| name.eq_ignore_ascii_case(&column.name))).map(field).collect()
 }
 
 impl LooseTable {
@@ -119,9 +139,15 @@ impl LooseTable {
         let as_text: Vec<usize> = (0..fields.len())
             .filter(|index| *index >= seen || fields[*index].kind.is_temporal() || holds_misfit(&fields[*index]))
             .collect();
+        let in_hex: Vec<usize> =
+            as_text.iter().copied().filter(|index| *index < seen && fields[*index].kind == FieldKind::Text).collect();
         let text = |index: &usize| {
-            // A plain cast would keep only 15 digits of a double.
             let column = quoted(&String::from_utf8_lossy(&fields[*index].name));
+            if in_hex.contains(index) {
+                // The x keeps GDAL from taking the digits for a number.
+                return format!("CASE WHEN {column} IS NOT NULL THEN 'x' || hex({column}) END AS text_{index}");
+            }
+            // A plain cast would keep only 15 digits of a double.
             format!(
                 "CASE typeof({column}) WHEN 'real' THEN quote({column}) WHEN 'blob' THEN hex({column}) ELSE CAST({column} AS TEXT) END AS text_{index}"
             )
@@ -129,7 +155,7 @@ impl LooseTable {
         let texts = as_text.iter().map(text).collect::<Vec<_>>().join(", ");
         let tests: Vec<String> = fields[..seen].iter().filter(|_| !careful).filter_map(misfit).collect();
         let texts_query = (!as_text.is_empty()).then(|| format!("SELECT {texts} FROM {table} NOT INDEXED"));
-        Some(Self { check_query: (!tests.is_empty()).then(|| search(&tests)), as_text, texts_query, table })
+        Some(Self { check_query: (!tests.is_empty()).then(|| search(&tests)), as_text, in_hex, texts_query, table })
     }
 
     /// For each stretch of a sample: the layer's filter, and the query for its texts.
@@ -193,4 +219,26 @@ pub fn while_checking(
     let found = search.map_or_else(check(), |search| search.join().unwrap_or(Err(Error::Cancelled)));
     // A damaged table fails the search too, and reading it has already said where.
     if found == Ok(true) { Err(Error::Revise(Revision::Reader)) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A mistake here loses no value, but sends every table the slow way.
+    #[test]
+    fn a_table_s_columns_are_told_apart() {
+        crate::ffi::ready().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.gpkg");
+        let made = gdal::DriverManager::get_driver_by_name("GPKG").unwrap().create_vector_only(&path).unwrap();
+        let sql = "CREATE TABLE t (id integer PRIMARY KEY, plain TEXT, usual REAL DEFAULT 1, twice INT AS (id * 2))";
+        made.execute_sql(sql, None, gdal::vector::sql::Dialect::DEFAULT).unwrap();
+        let columns =
+            stored_columns(&Dataset::open(path.to_str().unwrap(), None, &["LIST_ALL_TABLES=YES".into()]).unwrap(), "t");
+        let facts: Vec<_> =
+            columns.iter().map(|column| [column.is_key, column.has_default, column.is_generated]).collect();
+        assert_eq!(facts, [[true, false, false], [false; 3], [false, true, false], [false, false, true]]);
+        assert_eq!(columns[0].declared, "INTEGER");
+    }
 }

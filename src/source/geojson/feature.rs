@@ -23,17 +23,10 @@ pub fn parse(reader: &JsonReader, text: Vec<u8>, pieces: &[Piece], first: u64) -
         Table { text: &text, keys: Vec::new(), columns: Vec::new(), by_key: AHashMap::new(), likely: 0, row: 0 };
     let (mut geometry, mut agreed_crs, mut gaps) = (Geometry::default(), None, 0);
     for (number, piece) in (first..).zip(pieces) {
-        let range = match piece {
-            Piece::Feature(range) => range.clone(),
-            Piece::Broken(cause) => {
-                faults.lose(number, 1, cause);
-                continue;
-            }
-            Piece::NoMore => break,
-        };
+        let Ok(feature) = piece.within(&text).map_err(|cause| faults.lose(number, 1, cause)) else { continue };
         (table.row, table.likely) = (faults.push(number), 0);
-        let outcome = table.feature(&text[range], &mut geometry, &mut wkb.bytes);
-        check_width(table.keys.len(), &reader.source.location)?;
+        let outcome = table.feature(feature, &mut geometry, &mut wkb.bytes);
+        check_width(table.keys.len(), &reader.source.text.origin)?;
         match &outcome {
             Ok((_, Some(crs))) if agreed_crs != Some(*crs) => match reader.agrees(crs)? {
                 true => agreed_crs = Some(*crs),
@@ -43,7 +36,7 @@ pub fn parse(reader: &JsonReader, text: Vec<u8>, pieces: &[Piece], first: u64) -
             Err(Invalid(cause)) => faults.mark(table.row, Problem::Damaged(cause.clone())),
         }
         let present = outcome.is_ok_and(|(present, _)| present);
-        gaps += usize::from(present && geometry.had_gaps());
+        gaps += usize::from(present && geometry.parts.has_gaps());
         faults.end_geometry(table.row, &mut wkb, Ok(present));
     }
     let Table { keys, columns, .. } = table;

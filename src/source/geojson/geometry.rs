@@ -2,7 +2,8 @@
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
-use crate::geometry::wkb::{self, Kind, TYPE_NAMES};
+use crate::geometry::Parts;
+use crate::geometry::wkb::{self, TYPE_NAMES};
 use crate::run::limits::{GEOMETRY_DEPTH, JSON_DEPTH};
 
 /// Why a feature cannot be read.
@@ -19,18 +20,9 @@ impl From<JiterError> for Invalid {
     }
 }
 
-enum Part {
-    Start(u32),
-    Count(u32),
-    Position([f64; 4]),
-}
-
-/// A geometry's parts in WKB's order. They wait here, since one late height makes the whole geometry 3D.
 #[derive(Default)]
 pub struct Geometry<'a> {
-    parts: Vec<Part>,
-    /// The fewest and the most numbers in a position.
-    dimensions: (usize, usize),
+    pub parts: Parts,
     /// Its `crs` member.
     pub crs: Option<&'a [u8]>,
 }
@@ -45,26 +37,10 @@ impl<'a> Geometry<'a> {
     /// Appends the geometry that `parser` is at, and says whether there is one.
     pub fn write(&mut self, parser: &mut Jiter<'a>, out: &mut Vec<u8>) -> Result<bool, Invalid> {
         self.parts.clear();
-        (self.dimensions, self.crs) = ((4, 2), None);
-        if !self.object(parser, 0)? {
-            return Ok(false);
-        }
-        let dimensions = self.dimensions.1;
-        for part in &self.parts {
-            match part {
-                Part::Start(base) => Kind { base: *base, z: dimensions > 2, m: dimensions > 3 }.write(out),
-                Part::Count(count) => out.extend_from_slice(&count.to_le_bytes()),
-                Part::Position(numbers) => {
-                    out.extend_from_slice(&numbers.map(f64::to_le_bytes).as_flattened()[..8 * dimensions])
-                }
-            }
-        }
-        Ok(true)
-    }
-
-    /// Whether the last geometry had positions with heights and positions without.
-    pub fn had_gaps(&self) -> bool {
-        self.dimensions.0 < self.dimensions.1
+        self.crs = None;
+        let present = self.object(parser, 0)?;
+        self.parts.write(out);
+        Ok(present)
     }
 
     fn object(&mut self, parser: &mut Jiter<'a>, depth: usize) -> Result<bool, Invalid> {
@@ -105,7 +81,7 @@ impl<'a> Geometry<'a> {
         if parser.peek()? == Peek::Null {
             return Ok(parser.known_null().map(|()| false)?);
         }
-        self.parts.push(Part::Start(base));
+        self.parts.start(base);
         match base {
             wkb::POINT => self.position(parser)?,
             wkb::LINE => self.array(parser, Self::position)?,
@@ -127,13 +103,12 @@ impl<'a> Geometry<'a> {
         parser: &mut Jiter<'a>,
         item: impl Fn(&mut Self, &mut Jiter<'a>) -> Result<(), Invalid>,
     ) -> Result<(), Invalid> {
-        let (slot, mut count, mut next) = (self.parts.len(), 0, parser.next_array()?);
-        self.parts.push(Part::Count(0));
+        let (slot, mut count, mut next) = (self.parts.count(0), 0, parser.next_array()?);
         while next.is_some() {
             item(self, parser)?;
             (count, next) = (count + 1, parser.array_step()?);
         }
-        self.parts[slot] = Part::Count(count);
+        self.parts.recount(slot, count);
         Ok(())
     }
 
@@ -148,12 +123,10 @@ impl<'a> Geometry<'a> {
             };
             (count, next) = (count + 1, parser.array_step()?);
         }
-        match count {
-            0 if matches!(self.parts.last(), Some(Part::Start(wkb::POINT))) => numbers = [f64::NAN; 4],
-            0 | 1 => return Err(Invalid("a position has fewer than two numbers".into())),
-            _ => self.dimensions = (self.dimensions.0.min(count), self.dimensions.1.max(count)),
+        if count == 1 || count == 0 && !self.parts.has_just_started(wkb::POINT) {
+            return Err(Invalid("a position has fewer than two numbers".into()));
         }
-        self.parts.push(Part::Position(numbers));
+        self.parts.position(numbers, count);
         Ok(())
     }
 }

@@ -1,40 +1,39 @@
-//! GeoJSON, whole or one feature a line. One thread finds where features end, and all threads parse.
+//! GeoJSON, whole or one feature a line, and its kin. One thread finds where features end, and all threads parse.
 //!
 //! GDAL would round its large integers, cut its times to milliseconds and read one line of many.
 
+mod esri;
 mod feature;
 mod geometry;
 mod split;
+mod text;
 mod topology;
 
-use std::io::{Cursor, Read};
 use std::sync::{Arc, OnceLock};
 
-use encoding_rs::Encoding;
 use serde_json::Value;
 
+pub use self::esri::open as open_esri;
 use self::split::{Piece, Splitter};
+pub use self::text::Text;
 use self::topology::Topology;
 use super::input::Window;
 use super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, Scan, Traits};
-use super::table::{encoding_of, transcoded};
 use super::{LayerEntry, Location, gdal};
 use crate::geometry::{Crs, GeometryColumn};
 use crate::job::ReadOptions;
 use crate::run::{Emit, Error, Result, Revision, Task, limits};
-use crate::values::Decoder;
 
 const TOPOLOGY_MEMBERS: [&str; 3] = ["arcs", "objects", "transform"];
-/// Members that only Esri JSON and JSON-FG have. GDAL reads those.
-const OTHER_FORMATS: [&str; 6] =
-    ["geometryType", "spatialReference", "displayFieldName", "attributes", "coordRefSys", "conformsTo"];
+const ESRI_MEMBERS: [&str; 4] = ["geometryType", "spatialReference", "displayFieldName", "attributes"];
+/// Members that only JSON-FG has. GDAL reads that.
+const JSON_FG_MEMBERS: [&str; 2] = ["coordRefSys", "conformsTo"];
 const FEATURE_MEMBERS: [&str; 4] = ["geometry", "properties", "coordinates", "geometries"];
 
 pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    let input = location.open()?;
-    let (encoding, decoder) = encoding_of(&input, options)?;
-    let mut window = Window::new(transcoded(&input, encoding));
-    window.fill(CHUNK_BYTES).map_err(|cause| input.failed(cause))?;
+    let text = Text::of_file(location, options)?;
+    let mut window = Window::new((text.open)()?.0);
+    window.fill(CHUNK_BYTES).map_err(|cause| text.failed(cause))?;
     let mut splitter = Splitter::default();
     let first = splitter.next(&window.bytes, window.ended);
     let inner = split::member_names(match &first {
@@ -43,26 +42,23 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
     });
     let has = |names: &[String], wanted: &[&str]| names.iter().any(|name| wanted.contains(&name.as_str()));
     let outer: Vec<String> = splitter.members.iter().map(|(name, _)| name.clone()).collect();
-    let foreign = has(&outer, &OTHER_FORMATS)
-        || has(&inner, &OTHER_FORMATS) && !has(&inner, &["properties"])
-        || has(&inner, &["coordRefSys"]);
-    let source = Source {
-        location: location.clone(),
-        encoding,
-        decoder,
-        crs_overridden: options.source_crs.is_some(),
-        spelled_out: None,
-    };
+    let is_esri = has(&outer, &ESRI_MEMBERS) || has(&inner, &ESRI_MEMBERS) && !has(&inner, &["properties"]);
+    let source = Source { text, crs_overridden: options.source_crs.is_some(), is_topology: false };
     if !splitter.found_collection && has(&inner, &TOPOLOGY_MEMBERS) && !has(&inner, &FEATURE_MEMBERS) {
-        window.fill(limits::VALUE_BYTES).map_err(|cause| input.failed(cause))?;
+        window.fill(limits::VALUE_BYTES).map_err(|cause| source.text.failed(cause))?;
         return match window.ended {
-            true => topology_entries(&source, &window.bytes).map_err(|cause| input.failed(cause)),
+            true => topology_entries(location, &source, &window.bytes).map_err(|cause| source.text.failed(cause)),
             false => Err(Error::PastLimit { origin: location.to_string(), limit: limits::VALUE_BYTES, what: "bytes" }),
         };
     } else if let (Piece::Broken(cause), true) = (&first, location.suffix().starts_with("geojson")) {
-        return Err(input.failed(cause));
-    } else if foreign || !(splitter.found_collection || has(&inner, &FEATURE_MEMBERS)) {
-        return gdal::entries(location, options);
+        return Err(source.text.failed(cause));
+    } else if has(&outer, &JSON_FG_MEMBERS) || has(&inner, &["coordRefSys"]) {
+        return gdal::entries(location, &Default::default(), options);
+    } else if is_esri && !has(&inner, &["properties"]) && (splitter.found_collection || has(&inner, &["attributes"])) {
+        let options = options.clone();
+        return Ok(vec![LayerEntry::new(location, location.stem(), move || esri::open_file(&source.text, &options))]);
+    } else if !(splitter.found_collection || has(&inner, &FEATURE_MEMBERS)) {
+        return gdal::entries(location, &Default::default(), options);
     }
     let stated = |name: &str| splitter.members.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
     let alias = stated("name").and_then(|name| serde_json::from_slice(&name).ok());
@@ -70,41 +66,41 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
     Ok(vec![LayerEntry::new(location, location.stem(), move || source.open(crs.as_deref())).also_named(alias)])
 }
 
-fn topology_entries(source: &Source, text: &[u8]) -> Result<Vec<LayerEntry>, String> {
+/// The layer of a service's pages of GeoJSON.
+pub fn open_pages(text: &Text, options: &ReadOptions) -> Result<RawLayer> {
+    Source { text: text.clone(), crs_overridden: options.source_crs.is_some(), is_topology: false }.open(None)
+}
+
+fn topology_entries(location: &Location, source: &Source, text: &[u8]) -> Result<Vec<LayerEntry>, String> {
     let topology = Topology::parse(text)?;
     let entry = |layer: topology::Features| {
-        let (own, crs) = (
-            Source { spelled_out: Some(layer.lines.into()), ..source.clone() },
-            topology.crs.map(|crs| crs.get().to_string()),
-        );
+        let own = Source { text: source.text.replaced(layer.lines.into()), is_topology: true, ..source.clone() };
+        let crs = topology.crs.map(|crs| crs.get().to_string());
         // Scripts written for GDAL know an object that is no collection by this name.
         let alias = (!layer.is_collection).then(|| "TopoJSON".into());
-        LayerEntry::new(&source.location, layer.name, move || own.open(crs.as_deref().map(str::as_bytes)))
-            .also_named(alias)
+        LayerEntry::new(location, layer.name, move || own.open(crs.as_deref().map(str::as_bytes))).also_named(alias)
     };
     Ok(topology.layers()?.into_iter().map(entry).collect())
 }
 
 #[derive(Clone)]
 struct Source {
-    location: Location,
-    encoding: Option<&'static Encoding>,
-    decoder: Decoder,
+    text: Text,
     crs_overridden: bool,
-    /// The features of a TopoJSON object, which are read in place of the file.
-    spelled_out: Option<Arc<[u8]>>,
+    /// Whether the text is a TopoJSON object, spelled out as features.
+    is_topology: bool,
 }
 
 impl Source {
     fn open(&self, crs_member: Option<&[u8]>) -> Result<RawLayer> {
         let stated = crs_member.map(|member| self.crs(member)).transpose()?.flatten();
         // Unlike GeoJSON, TopoJSON is often projected without saying so.
-        let (format, assumed_crs) =
-            if self.spelled_out.is_some() { ("TopoJSON", false) } else { ("GeoJSON", stated.is_none()) };
+        let (format, assumed_crs) = if self.is_topology { ("TopoJSON", false) } else { ("GeoJSON", stated.is_none()) };
         let traits = Traits { self_describing: true, assumed_crs, ..Traits::default() };
         let geometries = vec![GeometryColumn::planar(if assumed_crs { Some(Crs::wgs84()?) } else { stated.clone() })];
         let reader = JsonReader { source: self.clone(), stated, late_crs: OnceLock::new() };
-        Ok(RawLayer { geometries, traits, decoder: self.decoder.clone(), ..RawLayer::new(format, Vec::new(), reader) })
+        let (rows, decoder) = (self.text.rows, self.text.decoder.clone());
+        Ok(RawLayer { geometries, traits, rows, decoder, ..RawLayer::new(format, Vec::new(), reader) })
     }
 
     /// Reads a `crs` member, as the format had before RFC 7946.
@@ -117,7 +113,7 @@ impl Source {
         let name = names.into_iter().chain([&member]).find(|name| !name.is_null()).unwrap_or(&member);
         let crs = Crs::parse(&name.as_str().map_or_else(|| name.to_string(), String::from));
         crs.map(Some).map_err(|cause| Error::UnreadableCrs {
-            origin: self.location.to_string(),
+            origin: self.text.origin.clone(),
             cause: format!("{name}: {cause}"),
         })
     }
@@ -147,47 +143,16 @@ impl JsonReader {
 
 impl Reader for JsonReader {
     fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
-        const SAMPLED_BYTES: u64 = 40 << 20;
-        let input = self.source.location.open()?;
-        let (size, text): (u64, Box<dyn Read>) = match self.source.spelled_out.clone() {
-            Some(lines) => (lines.len().max(1) as u64, Box::new(Cursor::new(lines))),
-            None => (input.rough_size()?.max(1), Box::new(transcoded(&input, self.source.encoding))),
+        let member = |(name, value): (String, Vec<u8>)| match name != "crs" || self.agrees(&value)? {
+            true => Ok(()),
+            false => Err(self.source.text.failed("it holds collections in different CRSs")),
         };
-        let every = if scan == Scan::Sample { size.div_ceil(SAMPLED_BYTES) } else { 1 };
-        let (mut window, mut splitter) = (Window::new(text), Splitter::default());
-        let (mut number, mut wanted) = (1, CHUNK_BYTES);
-        for chunk in 0u64.. {
-            window.fill(wanted).map_err(|cause| input.failed(cause))?;
-            let pieces: Vec<Piece> = std::iter::from_fn(|| {
-                Some(splitter.next(&window.bytes, window.ended)).filter(|piece| *piece != Piece::NoMore)
-            })
-            .collect();
-            for (_, member) in splitter.members.drain(..).filter(|(name, _)| name == "crs") {
-                if !self.agrees(&member)? {
-                    return Err(input.failed("it holds collections in different CRSs"));
-                }
-            }
-            let (text, first, reader) = (window.cut(std::mem::take(&mut splitter.at)), number, self.clone());
-            number += pieces.len() as u64;
-            if !pieces.is_empty() && (chunk % every == 0 || first == 1) {
-                let share = text.len() as f64 / size as f64;
-                emit(Task::new(3 * text.len(), move || {
-                    Ok(RawBatch { share, ..feature::parse(&reader, text, &pieces, first)? })
-                }))?;
-            }
-            if window.ended {
-                break;
-            } else if window.bytes.len() >= limits::VALUE_BYTES {
-                return Err(Error::PastLimit {
-                    origin: format!("{}, feature {number},", self.source.location),
-                    limit: limits::VALUE_BYTES,
-                    what: "bytes",
-                });
-            }
-            // A feature larger than the window is scanned again with each refill, so the window doubles.
-            wanted = (window.bytes.len() * 2).clamp(CHUNK_BYTES, limits::VALUE_BYTES);
-        }
-        Ok(())
+        self.source.text.split(scan, member, &mut |chunk| {
+            let reader = self.clone();
+            emit(Task::new(3 * chunk.text.len(), move || {
+                Ok(RawBatch { share: chunk.share, ..feature::parse(&reader, chunk.text, &chunk.pieces, chunk.first)? })
+            }))
+        })
     }
 
     fn successor(&self) -> Option<Result<RawLayer>> {

@@ -13,6 +13,18 @@ pub enum Piece {
     NoMore,
 }
 
+impl Piece {
+    /// The feature's text, or why there is none.
+    #[inline]
+    pub fn within<'a>(&self, text: &'a [u8]) -> Result<&'a [u8], String> {
+        match self {
+            Self::Feature(range) => Ok(&text[range.clone()]),
+            Self::Broken(cause) => Err(cause.clone()),
+            Self::NoMore => Err("the file is cut off".into()),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum State {
     /// Between top-level values.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::super::Location;
 use super::super::reader::{Form, RawBatch, RawColumn, RawField};
-use crate::run::{NoteKind, Result};
+use super::memo::MemoFile;
+use crate::run::{NoteKind, Problem, Result};
 use crate::values::{Cells, Decoder, Dialect, Span};
 
 /// Code pages, each with the values of the header's language byte that declare it.
@@ -55,6 +56,7 @@ pub struct Dbf {
     language: u8,
     /// The declared encoding, if a character may take several bytes in it.
     pub multi_byte: Option<&'static encoding_rs::Encoding>,
+    pub memos: Option<MemoFile>,
 }
 
 impl Dbf {
@@ -100,6 +102,7 @@ impl Dbf {
             whole_records,
             language: fixed[29],
             multi_byte: None,
+            memos: None,
         })
     }
 
@@ -110,13 +113,12 @@ impl Dbf {
             .and_then(|(page, _)| Decoder::named(&page.to_string()).ok())
     }
 
-    /// The fields whose text is in a memo file.
-    pub fn memos(&self) -> impl Iterator<Item = String> {
-        self.fields.iter().filter(|field| field.kind == b'M').map(|field| String::from_utf8_lossy(&field.name).into())
+    pub fn has_memos(&self) -> bool {
+        self.fields.iter().any(|field| field.kind == b'M')
     }
 
     pub fn is_understood(&self) -> bool {
-        self.fields.iter().all(|field| b"CNFDL".contains(&field.kind))
+        self.fields.iter().all(|field| b"CNFDLM".contains(&field.kind))
     }
 
     pub fn fields(&self, decoder: &Decoder, origin: &Location) -> Result<Vec<RawField>> {
@@ -165,6 +167,10 @@ impl Dbf {
     pub fn read_cells(&self, bytes: Arc<Vec<u8>>, live: &[usize], batch: &mut RawBatch) {
         let has_nul = memchr::memchr(0, &bytes).is_some();
         for field in &self.fields {
+            if field.kind == b'M' {
+                self.read_memos(field, &bytes, live, batch);
+                continue;
+            }
             let (mut overflowed, mut cut) = (0, 0);
             let span = |index: &usize| {
                 let cell = &bytes[index * self.record_bytes..][field.bytes.clone()];
@@ -191,6 +197,22 @@ impl Dbf {
             batch.notes.count(cut, || NoteKind::CutCharacters { column: column() });
             batch.columns.push(RawColumn::Text(Cells { bytes: bytes.clone(), spans }));
         }
+    }
+
+    fn read_memos(&self, field: &DbfField, bytes: &[u8], live: &[usize], batch: &mut RawBatch) {
+        let text = |(row, index): (usize, &usize)| {
+            let pointer = &bytes[index * self.record_bytes..][field.bytes.clone()];
+            let text = match &self.memos {
+                Some(file) => file.text(pointer),
+                None if pointer.iter().all(|byte| b" 0\0".contains(byte)) => Ok(None),
+                None => Err("has its text in a .dbt or .fpt file, which is missing"),
+            };
+            let damaged =
+                |cause| Problem::Damaged(format!("column '{}' {cause}", String::from_utf8_lossy(&field.name)));
+            text.map_err(|cause| batch.faults.mark(row, damaged(cause))).unwrap_or_default()
+        };
+        let cells = live.iter().enumerate().map(text).collect();
+        batch.columns.push(RawColumn::Text(cells));
     }
 }
 

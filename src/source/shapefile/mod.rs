@@ -3,6 +3,7 @@
 //! GDAL takes over for MultiPatch shapes and for the field types of other dBase dialects.
 
 mod dbf;
+mod memo;
 mod rings;
 mod shp;
 
@@ -10,6 +11,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::dbf::Dbf;
+use self::memo::MemoFile;
+pub use self::shp::Shape;
 use self::shp::Shp;
 use super::discover::{Neighbours, sibling};
 use super::input::joined;
@@ -29,6 +32,7 @@ struct Parts {
     dbf: Option<Location>,
     prj: Option<Location>,
     cpg: Option<Location>,
+    memo: Option<Location>,
     options: ReadOptions,
 }
 
@@ -42,7 +46,16 @@ pub fn entries(
         if location.suffix() == suffix { Some(location.clone()) } else { sibling(location, neighbours, suffix) }
     };
     let [shp, shx, dbf, prj, cpg] = ["shp", "shx", "dbf", "prj", "cpg"].map(part);
-    let parts = Parts { main: location.clone(), shp, shx, dbf, prj, cpg, options: options.clone() };
+    let parts = Parts {
+        main: location.clone(),
+        shp,
+        shx,
+        dbf,
+        prj,
+        cpg,
+        memo: part("dbt").or(part("fpt")),
+        options: options.clone(),
+    };
     Ok(vec![LayerEntry::new(location, location.stem(), move || parts.open(general, false))])
 }
 
@@ -91,11 +104,16 @@ impl Parts {
         let crs = self.prj.as_ref().map(|prj| read_prj(prj, &self.options)).transpose()?.flatten();
         let geometries = shp.iter().map(|_| GeometryColumn::planar(crs.clone())).collect();
         let fields = dbf.as_ref().map(|dbf| dbf.fields(&decoder, &self.main)).transpose()?.unwrap_or_default();
-        let memos: Vec<String> = dbf.iter().flat_map(Dbf::memos).collect();
-        let mut layer = if general
+        let by_gdal = general
             || shp.as_ref().is_some_and(|shp| !shp.is_understood())
-            || dbf.as_ref().is_some_and(|dbf| !dbf.is_understood())
-        {
+            || dbf.as_ref().is_some_and(|dbf| !dbf.is_understood());
+        if let Some(dbf) = dbf.as_mut().filter(|dbf| dbf.has_memos()) {
+            dbf.memos = self.memo.as_ref().map(MemoFile::open).transpose()?;
+            if by_gdal && dbf.memos.is_some() {
+                return Err(Error::unreadable(&self.main, "it must be read by GDAL, which leaves out its memo fields"));
+            }
+        }
+        let mut layer = if by_gdal {
             let mut layer = self.through_gdal(&decoder)?;
             // Before 3.9, GDAL gives logical fields as text.
             let logical = layer.fields.iter_mut().zip(&fields).filter(|(theirs, ours)| {
@@ -115,7 +133,6 @@ impl Parts {
         if self.dbf.is_none() {
             layer.notes.state(NoteKind::AttributesMissing);
         }
-        memos.into_iter().for_each(|column| layer.notes.state(NoteKind::MemoNotRead { column }));
         Ok(RawLayer { geometries, decoder, ..layer })
     }
 
@@ -132,10 +149,7 @@ impl Parts {
         if !parts.clone().all(findable) {
             let folder = copy.insert(tempfile::tempdir().writing(&std::env::temp_dir())?).path();
             for (suffix, part) in parts {
-                let (path, mut bytes) = (folder.join("layer").with_extension(suffix), part.open()?.stream_from(0));
-                std::fs::File::create(&path)
-                    .and_then(|mut file| std::io::copy(&mut bytes, &mut file))
-                    .writing(&path)?;
+                part.copy_to(&folder.join("layer").with_extension(suffix))?;
             }
             main = Location::on_disk(folder.join("layer").with_extension(self.main.suffix()));
         }
@@ -227,7 +241,7 @@ impl ShapefileReader {
                 let bytes = record.as_ref().and_then(|record| shapes.split_off(..(record.end - record.start) as usize));
                 if live.get(row) == Some(&index) {
                     let shape =
-                        bytes.ok_or("lies past the end of the .shp file, which is cut off").and_then(shp::Shape::parse);
+                        bytes.ok_or("lies past the end of the .shp file, which is cut off").and_then(Shape::parse);
                     if !self.measured && shape.as_ref().is_ok_and(|shape| shape.has_measures()) {
                         return Err(Error::Revise(Revision::Reader));
                     }

@@ -100,11 +100,11 @@ fn base_of(shape_type: u32) -> Option<u32> {
 #[derive(Default)]
 pub struct Shape<'a> {
     /// Zero for a null shape.
-    base: u32,
-    starts: &'a [u8],
-    xy: &'a [u8],
-    z: Option<&'a [u8]>,
-    m: Option<&'a [u8]>,
+    pub base: u32,
+    pub starts: &'a [u8],
+    pub xy: &'a [u8],
+    pub z: Option<&'a [u8]>,
+    pub m: Option<&'a [u8]>,
 }
 
 impl<'a> Shape<'a> {

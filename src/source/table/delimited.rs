@@ -87,7 +87,7 @@ fn open(location: &Location, prj: Option<&Location>, options: &ReadOptions) -> R
 
 fn head_rows(head: &[u8], syntax: Syntax, most: usize) -> Vec<HeadRow> {
     let mut rows = Vec::new();
-    syntax.records(head, |record| {
+    syntax.records(&mut head.to_vec(), |record| {
         let cells = record.cells.iter().map(|span| span.get(record.bytes).unwrap_or_default().to_vec()).collect();
         rows.extend(Some(HeadRow { number: record.lines_before + 1, cells }).filter(|row| row.filled() > 0));
         rows.len() < most
@@ -191,32 +191,24 @@ impl DelimitedReader {
     fn task(self: &Arc<Self>, text: Vec<u8>, line: u64, lines: u64, size: u64, last: bool) -> Task<RawBatch> {
         let reader = self.clone();
         let cells = (lines as usize + 1).min(text.len() / self.header.fields.len().max(1) + 1);
-        Task::new(3 * text.len() + 16 * cells * self.header.fields.len(), move || {
-            Ok(reader.parse(&text, line, cells, size, last))
+        Task::new(2 * text.len() + 16 * cells * self.header.fields.len(), move || {
+            Ok(reader.parse(text, line, cells, size, last))
         })
     }
 
-    fn parse(&self, text: &[u8], line: u64, rows: usize, size: u64, last: bool) -> RawBatch {
-        let mut table = TableBuilder::new(&self.header, Place::Line, rows);
+    fn parse(&self, mut text: Vec<u8>, line: u64, rows: usize, size: u64, last: bool) -> RawBatch {
+        let (mut table, share) = (TableBuilder::new(&self.header, Place::Line, rows), text.len() as f64 / size as f64);
         // DOS programs end a file with this byte.
-        let text = text.strip_suffix(b"\x1a").filter(|_| last).unwrap_or(text);
-        let open_quote = last && !self.syntax.closes_its_quotes(text);
-        let (mended, swallowing) = self.syntax.mend_stray_quotes(text);
-        let bytes = self.syntax.records(&mended, |record| {
+        text.pop_if(|byte| last && *byte == 0x1A);
+        self.syntax.records(&mut text, |record| {
             let number = line + record.lines_before;
             let blank = || {
                 record.cells.iter().all(|span| span.get(record.bytes).is_none_or(|cell| cell.trim_ascii().is_empty()))
             };
-            if record.unterminated && open_quote {
-                table.faults.lose(number, 1, "a quote opens here and is never closed, so the file may be cut off");
+            if let Some(cause) = record.flaw.filter(|_| number >= self.first_line || record.unterminated) {
+                table.faults.lose(number, 1, cause);
             } else if number < self.first_line {
                 // A title, or the header.
-            } else if swallowing.binary_search(&record.lines_before).is_ok() {
-                table.faults.lose(
-                    number,
-                    1,
-                    "a stray quote here pairs with one on a later line, which would join their rows",
-                );
             } else if record.unterminated && record.cells.len() < table.named_width && !blank() {
                 table.faults.lose(number, 1, "the last line has too few cells and no end, so the file is cut off");
             } else {
@@ -224,6 +216,6 @@ impl DelimitedReader {
             }
             true
         });
-        table.finish(Arc::new(bytes), text.len() as f64 / size as f64)
+        table.finish(Arc::new(text), share)
     }
 }

@@ -2,6 +2,7 @@
 
 mod delimited;
 mod header;
+mod marks;
 mod records;
 mod workbook;
 

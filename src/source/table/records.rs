@@ -1,10 +1,8 @@
 //! The records of delimited text: where a chunk may end, and the cells inside one.
 
-use std::borrow::Cow;
+use memchr::memrchr2;
 
-use csv_core::{ReadRecordResult, ReaderBuilder};
-use memchr::{memchr, memchr_iter, memrchr2};
-
+use super::marks::Marks;
 use crate::values::Span;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,136 +21,127 @@ pub struct Record<'a> {
     pub bytes: &'a [u8],
     /// Whether the text ended before its line did.
     pub unterminated: bool,
+    /// Why its quotes cannot be trusted.
+    pub flaw: Option<&'static str>,
+}
+
+/// The part of a cell from its opening quote to its closing one.
+#[derive(Clone, Copy)]
+struct Quoted {
+    open: usize,
+    /// The end of the text, if there is no closing quote.
+    close: usize,
+    has_doubled_quotes: bool,
+    lines: u64,
 }
 
 impl Syntax {
-    /// Calls `visit` with each stretch of `text` that is outside quotes. Says whether the last quote was closed.
     #[inline]
-    fn unquoted_stretches(self, text: &[u8], mut visit: impl FnMut(usize, usize)) -> bool {
-        let (mut start, mut quotes) = (0, memchr_iter(b'"', text).peekable());
-        while let Some(open) = quotes.next() {
-            // A quote opens only at the start of a cell: the one in `5" pipe` is text.
-            let before =
-                text[..open].iter().rev().find(|byte| !self.padded || self.delimiter == b' ' || **byte != b' ');
-            if before.is_some_and(|byte| *byte != self.delimiter && *byte != b'\n' && *byte != b'\r') {
-                continue;
+    fn ends_cell(self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\n' || byte == b'\r'
+    }
+
+    /// A quote opens only at the start of a cell: the one in `5" pipe` is text.
+    #[inline]
+    fn opens_quote(self, before: &[u8]) -> bool {
+        let last = before.iter().rev().find(|byte| !self.padded || self.delimiter == b' ' || **byte != b' ');
+        last.is_none_or(|byte| self.ends_cell(*byte))
+    }
+
+    /// Takes the marks up to the quote that closes the one at `open`.
+    #[inline]
+    fn quoted<const N: usize>(self, text: &[u8], open: usize, marks: &mut Marks<N>) -> Quoted {
+        let (mut has_doubled_quotes, mut lines) = (false, 0);
+        loop {
+            let at = marks.next(text);
+            match text[at..] {
+                [b'"', b'"', ..] => (has_doubled_quotes, _) = (true, marks.next(text)),
+                [b'"', ..] | [] => return Quoted { open, close: at, has_doubled_quotes, lines },
+                [byte, ..] => lines += u64::from(byte == self.newline),
             }
-            visit(start, open);
-            start = loop {
-                match quotes.next() {
-                    Some(close) if quotes.next_if_eq(&(close + 1)).is_some() => {}
-                    Some(close) => break close + 1,
-                    None => return false,
-                }
-            };
         }
-        visit(start, text.len());
-        true
     }
 
     /// The length of the whole lines at the start of `text`, which starts a record. Quoted line breaks end no line.
     pub fn whole_lines(self, text: &[u8]) -> Option<usize> {
         // Only the end matters, unless no line ends there.
         [text.len().saturating_sub(4096), 0].into_iter().find_map(|from| {
-            let mut end = None;
-            self.unquoted_stretches(text, |start, stop| {
-                if stop > from {
-                    end = memrchr2(b'\n', b'\r', &text[start..stop]).map(|at| start + at + 1).or(end);
+            let (mut quotes, mut start, mut end) = (Marks::of([b'"']), 0, None);
+            while start < text.len() {
+                let at = quotes.next(text);
+                if at == text.len() || self.opens_quote(&text[..at]) {
+                    if at > from {
+                        end = memrchr2(b'\n', b'\r', &text[start..at]).map(|found| start + found + 1).or(end);
+                    }
+                    start = self.quoted(text, at, &mut quotes).close + 1;
                 }
-            });
+            }
             end
         })
     }
 
-    /// Finds quotes that were not meant as quoting. One on a single line, as in `"Big" house`, is quoted properly.
-    /// A pair that spans lines, as two ditto or inch marks do, would swallow rows: its offset in lines is given.
-    pub fn mend_stray_quotes(self, text: &[u8]) -> (Cow<'_, [u8]>, Vec<u64>) {
-        let ends_cell = |byte: &u8| [self.delimiter, b'\n', b'\r'].contains(byte);
-        let (mut mended, mut copied, mut open) = (Vec::new(), 0, None);
-        let (mut swallowing, mut lines, mut counted) = (Vec::new(), 0, 0);
-        self.unquoted_stretches(text, |start, stop| {
-            let Some(open) = open.replace(stop) else { return };
-            let (inside, after) = (&text[open + 1..start - 1], &text[start..stop]);
-            let tail = &after[..after.iter().position(ends_cell).unwrap_or(after.len())];
-            let (has_tail, is_ditto) = (
-                !tail.trim_ascii().is_empty(),
-                inside.first().is_some_and(ends_cell) && inside.last() == Some(&self.delimiter),
-            );
-            if (has_tail || is_ditto) && inside.contains(&self.newline) {
-                lines += memchr_iter(self.newline, &text[std::mem::replace(&mut counted, open)..open]).count() as u64;
-                swallowing.push(lines);
-            } else if has_tail {
-                mended.extend_from_slice(&text[copied..=open]);
-                copied = start + tail.len();
-                mended.extend(
-                    text[open..copied]
-                        .iter()
-                        .flat_map(|byte| std::iter::repeat_n(byte, 1 + usize::from(*byte == b'"'))),
-                );
-                mended.push(b'"');
-            }
-        });
-        (if copied == 0 { text.into() } else { [&mended, &text[copied..]].concat().into() }, swallowing)
-    }
-
-    pub fn closes_its_quotes(self, text: &[u8]) -> bool {
-        self.unquoted_stretches(text, |_, _| {})
-    }
-
-    fn unpadded(self, text: &[u8]) -> Cow<'_, [u8]> {
-        if !self.padded {
-            return text.into();
-        }
-        let (mut plain, mut copied) = (Vec::with_capacity(text.len()), 0);
-        self.unquoted_stretches(text, |start, stop| {
-            plain.extend_from_slice(&text[copied..start]);
-            for &byte in &text[start..stop] {
-                if byte != b' ' || plain.last().is_some_and(|last| ![self.delimiter, b'\n', b'\r'].contains(last)) {
-                    plain.push(byte);
-                }
-            }
-            copied = stop;
-        });
-        plain.extend_from_slice(&text[copied..]);
-        plain.into()
-    }
-
-    /// Calls `visit` with each record until it returns false, and gives the bytes that the cells' spans point into.
-    pub fn records(self, text: &[u8], mut visit: impl FnMut(Record) -> bool) -> Vec<u8> {
-        let text = self.unpadded(text);
-        let mut parser = ReaderBuilder::new().delimiter(self.delimiter).build();
-        let (mut bytes, mut ends, mut cells) = (vec![0; text.len() + 1], vec![0; 64], Vec::new());
-        let (mut read, mut written, mut lines_before, mut next_newline) = (0, 0, 0, memchr(self.newline, &text));
+    /// Calls `visit` with each record until it returns false. Quoted cells are unescaped where they lie.
+    #[inline]
+    pub fn records(self, bytes: &mut [u8], mut visit: impl FnMut(Record) -> bool) {
+        let (mut marks, mut cells) = (Marks::of([b'"', self.delimiter, b'\n', b'\r']), Vec::new());
+        let (mut start, mut lines, mut lines_before, mut quoted, mut flaw) = (0, 0, 0, None, None);
         loop {
-            read += text[read..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
-            while let Some(at) = next_newline.filter(|at| *at < read) {
-                (lines_before, next_newline) =
-                    (lines_before + 1, memchr(self.newline, &text[at + 1..]).map(|step| at + 1 + step));
+            let at = marks.next(bytes);
+            let byte = bytes.get(at).copied();
+            if self.padded {
+                start += bytes[start..at].iter().take_while(|byte| **byte == b' ').count();
             }
-            let (start, mut count) = (written, 0);
-            let unterminated = loop {
-                let at_end = read == text.len();
-                let (result, taken, given, ended) =
-                    parser.read_record(&text[read..], &mut bytes[written..], &mut ends[count..]);
-                (read, written, count) = (read + taken, written + given, count + ended);
-                match result {
-                    ReadRecordResult::Record => break at_end,
-                    ReadRecordResult::OutputEndsFull => ends.resize(ends.len() * 2, 0),
-                    ReadRecordResult::InputEmpty => {}
-                    ReadRecordResult::End | ReadRecordResult::OutputFull => return bytes,
+            if byte == Some(b'"') {
+                if at == start {
+                    lines += quoted.insert(self.quoted(bytes, at, &mut marks)).lines;
                 }
-            };
-            let mut from = start;
-            cells.clear();
-            cells.extend(
-                ends[..count]
-                    .iter()
-                    .map(|end| Span::of(&bytes[std::mem::replace(&mut from, start + end)..start + end], &bytes)),
-            );
-            if !visit(Record { lines_before, cells: &cells, bytes: &bytes, unterminated }) {
-                return bytes;
+                continue;
+            }
+            let (ends_line, is_empty) = (byte != Some(self.delimiter), at == start);
+            if !(is_empty && if ends_line { cells.is_empty() } else { self.padded && self.delimiter == b' ' }) {
+                let cell = quoted.take().map_or(start..at, |quoted| self.unquote(bytes, quoted, at, &mut flaw));
+                cells.push(if cell.is_empty() { Span::NULL } else { Span::new(cell.start, cell.end) });
+            }
+            start = at + 1;
+            if ends_line {
+                let record =
+                    Record { lines_before, cells: &cells, bytes, unterminated: byte.is_none(), flaw: flaw.take() };
+                if !cells.is_empty() && !visit(record) || byte.is_none() {
+                    return;
+                }
+                cells.clear();
+                lines += u64::from(byte == Some(self.newline));
+                lines_before = lines;
             }
         }
+    }
+
+    /// Where the text of a quoted cell that ends at `end` is.
+    #[inline]
+    fn unquote(self, bytes: &mut [u8], quoted: Quoted, end: usize, flaw: &mut Option<&str>) -> std::ops::Range<usize> {
+        let Quoted { open, close, has_doubled_quotes, lines } = quoted;
+        if close + 1 != end || lines > 0 {
+            let has_tail = close < end && !bytes[close + 1..end].trim_ascii().is_empty();
+            let is_ditto = || self.ends_cell(bytes[open + 1]) && bytes[close - 1] == self.delimiter;
+            if close == end {
+                *flaw = Some("a quote opens here and is never closed, so the file may be cut off");
+            } else if lines > 0 && (has_tail || is_ditto()) {
+                // Two inch marks, or two ditto marks.
+                *flaw = Some("a stray quote here pairs with one on a later line, which would join their rows");
+            } else if has_tail {
+                // The quotes in `"Big" house` were not meant as quoting.
+                return open..end;
+            }
+        }
+        if !has_doubled_quotes {
+            return open + 1..close;
+        }
+        let (mut from, mut to) = (open + 1, open + 1);
+        while from < close {
+            bytes[to] = bytes[from];
+            (from, to) = (from + 1 + usize::from(bytes[from] == b'"'), to + 1);
+        }
+        open + 1..to
     }
 }
 
@@ -162,7 +151,7 @@ mod tests {
 
     fn cells(syntax: Syntax, text: &[u8]) -> Vec<Vec<Vec<u8>>> {
         let mut rows = Vec::new();
-        syntax.records(text, |record| {
+        syntax.records(&mut text.to_vec(), |record| {
             rows.push(record.cells.iter().map(|span| span.get(record.bytes).unwrap_or_default().to_vec()).collect());
             true
         });
@@ -178,6 +167,30 @@ mod tests {
             let cut = syntax.whole_lines(&text[..random.usize(..=text.len())]).unwrap_or(0);
             let in_two = [cells(syntax, &text[..cut]), cells(syntax, &text[cut..])].concat();
             assert_eq!(in_two, cells(syntax, &text), "{:?} cut at {cut}", String::from_utf8_lossy(&text));
+        }
+    }
+
+    #[test]
+    fn what_a_csv_library_writes_reads_back() {
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..2000 {
+            let cell = |random: &mut fastrand::Rng| {
+                (0..random.usize(..70)).map(|_| b"abcdef,\"\n "[random.usize(..10)]).collect()
+            };
+            let rows: Vec<Vec<Vec<u8>>> = (0..3).map(|_| (0..3).map(|_| cell(&mut random)).collect()).collect();
+            let style = [csv_core::QuoteStyle::Necessary, csv_core::QuoteStyle::Always][random.usize(..2)];
+            let (mut writer, mut text, mut length) =
+                (csv_core::WriterBuilder::new().quote_style(style).build(), [0; 2000], 0);
+            for (at, cell) in rows.iter().flatten().enumerate() {
+                length += writer.field(cell, &mut text[length..]).2;
+                length += if at % 3 < 2 {
+                    writer.delimiter(&mut text[length..])
+                } else {
+                    writer.terminator(&mut text[length..])
+                }
+                .1;
+            }
+            assert_eq!(cells(Syntax { delimiter: b',', newline: b'\n', padded: false }, &text[..length]), rows);
         }
     }
 

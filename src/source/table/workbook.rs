@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
-use calamine::{Data, Reader as _, SheetType, Sheets};
+use calamine::{Data, DataRef, Reader as _, SheetType, Sheets, Style};
 
 use super::super::reader::{Form, RawBatch, RawLayer, Reader, Scan, Traits};
 use super::super::{LayerEntry, Location};
 use super::TableBuilder;
 use super::header::{HeadRow, Header, ROWS_EXAMINED};
 use crate::job::ReadOptions;
-use crate::run::{Emit, Error, Place, Result, Task, limits};
+use crate::run::{Emit, Error, NoteKind, Place, Result, Task, limits};
 use crate::values::{Decoder, Dialect, Span, numbers};
 
 const CHUNK_CELLS: usize = 100_000;
@@ -27,6 +27,7 @@ struct Sheet {
     coded: BTreeSet<usize>,
     /// The columns with text such as `2,5`. Beside it, a stored 1.125 would pass for a thousand.
     commas: BTreeSet<usize>,
+    bare_formulas: usize,
 }
 
 struct Row {
@@ -64,8 +65,12 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
             (any_table && sheet.is_remarks(options), options.clone(), format!("{location}, sheet '{name}'"));
         let (bytes, rows) = (Arc::new(std::mem::take(&mut sheet.bytes)), Arc::new(sheet.rows));
         let codes = &(&sheet.coded - &sheet.numeric) | &(&sheet.commas & &sheet.numeric);
-        LayerEntry::new(location, name, move || open(&bytes, &rows, &codes, &options, &origin))
-            .marked_as_remarks(remarks)
+        let open = move || {
+            let mut layer = open(&bytes, &rows, &codes, &options, &origin)?;
+            layer.notes.count(sheet.bare_formulas, || NoteKind::FormulasWithoutValues);
+            Ok(layer)
+        };
+        LayerEntry::new(location, name, open).marked_as_remarks(remarks)
     };
     Ok(sheets.into_iter().map(entry).collect())
 }
@@ -74,13 +79,27 @@ impl Sheet {
     fn read(book: &mut Sheets<Cursor<Arc<[u8]>>>, name: &str) -> Result<Self, calamine::Error> {
         let mut sheet = Self::default();
         if let Sheets::Xlsx(book) = book {
-            let mut cells = book.worksheet_cells_reader(name)?;
-            while let Some(cell) = cells.next_cell()?.filter(|_| sheet.bytes.len() <= limits::VALUE_BYTES) {
-                sheet.push(
-                    cell.get_position().0 as usize,
-                    cell.get_position().1 as usize,
-                    &cell.get_value().clone().into(),
-                );
+            let (mut cells, mut has_blanks) = (book.worksheet_cells_reader(name)?, false);
+            let widths: Vec<Option<usize>> = cells.styles().iter().map(padded_width).collect();
+            while let Some((cell, style)) =
+                cells.next_cell_with_style_id()?.filter(|_| sheet.bytes.len() <= limits::VALUE_BYTES)
+            {
+                let value = match (cell.get_value().clone().into(), widths.get(style)) {
+                    (Data::Float(code), Some(Some(width))) if code >= 0.0 && code.fract() == 0.0 && code < 1e15 => {
+                        Data::String(format!("{code:0width$}"))
+                    }
+                    (value, _) => value,
+                };
+                has_blanks |= value == Data::Empty;
+                sheet.push(cell.get_position().0 as usize, cell.get_position().1 as usize, &value);
+            }
+            drop(cells);
+            // Programs that write workbooks without calculating them store formulas alone.
+            if has_blanks {
+                let mut cells = book.worksheet_cells_reader(name)?;
+                while let Some(cell) = cells.next_cell_with_formula_metadata()? {
+                    sheet.bare_formulas += usize::from(cell.formula.is_some() && cell.value == DataRef::Empty);
+                }
             }
         } else {
             let range = book.worksheet_range(name)?;
@@ -118,6 +137,12 @@ impl Sheet {
         self.rows.iter().all(|row| row.cells.len() == 1)
             && !self.rows.iter().take(10).any(|row| row.head(&self.bytes).names_coordinates(options))
     }
+}
+
+/// The digits of a format such as `00000`, by which a number shows as a code with leading zeros.
+fn padded_width(style: &Style) -> Option<usize> {
+    let format = &style.number_format.as_ref()?.format_code;
+    (format.len() > 1 && format.bytes().all(|digit| digit == b'0')).then_some(format.len())
 }
 
 fn is_code(text: &str) -> bool {
@@ -193,7 +218,7 @@ fn open(
     Ok(RawLayer {
         rows: Some(count),
         notes,
-        traits: Traits { table: true, ..Traits::default() },
+        traits: Traits { table: true, stores_numbers: true, ..Traits::default() },
         ..RawLayer::new("Workbook", fields, reader)
     })
 }

@@ -13,7 +13,7 @@ use self::pages::Database;
 use super::super::Location;
 use super::super::reader::{CHUNK_BYTES, RawBatch, SAMPLE_STRETCHES, Scan};
 use super::GdalReader;
-use super::sqlite::{literal, texts};
+use super::sqlite::{StoredColumn, literal, texts};
 use crate::ffi::Dataset;
 use crate::run::{Emit, Error, Result, Revision, Task};
 
@@ -36,7 +36,7 @@ pub struct PlainTable {
 }
 
 impl PlainTable {
-    pub fn of(reader: &GdalReader, dataset: &Dataset, geometry: Option<&str>) -> Option<Self> {
+    pub fn of(reader: &GdalReader, dataset: &Dataset, listed: &[StoredColumn], geometry: Option<&str>) -> Option<Self> {
         let (file, key) =
             (reader.source.handles.on_disk.clone().filter(|file| !is_being_written(file))?, reader.key.as_ref()?);
         let name = literal(&reader.name);
@@ -47,23 +47,16 @@ impl PlainTable {
             ),
             1,
         )?;
-        let listed = texts(
-            dataset,
-            &format!(
-                "SELECT name || '', upper(type) || pk || hidden, dflt_value || '' FROM pragma_table_xinfo({name})"
-            ),
-            3,
-        )?;
-        let role = |column: &Vec<Vec<u8>>| match (column[0].as_slice(), column[1].as_slice()) {
-            (name, b"INTEGER10") if name == key.as_bytes() => Some(Stored::Key),
-            (_, facts) if !facts.ends_with(b"00") => None,
-            (name, _) if geometry.is_some_and(|geometry| geometry.as_bytes().eq_ignore_ascii_case(name)) => {
+        let role = |column: &StoredColumn| match column.name.as_slice() {
+            name if name == key.as_bytes() && column.is_key && column.declared == "INTEGER" => Some(Stored::Key),
+            _ if column.is_key || column.is_generated => None,
+            name if geometry.is_some_and(|geometry| geometry.as_bytes().eq_ignore_ascii_case(name)) => {
                 Some(Stored::Geometry)
             }
-            (name, _) => reader.fields.iter().position(|field| field.name == name).map(Stored::Field),
+            name => reader.fields.iter().position(|field| field.name == name).map(Stored::Field),
         };
         let columns: Vec<Stored> = listed.iter().map(role).collect::<Option<_>>()?;
-        let fewest_columns = listed.iter().rposition(|column| !column[2].is_empty()).map_or(0, |last| last + 1);
+        let fewest_columns = listed.iter().rposition(|column| column.has_default).map_or(0, |last| last + 1);
         let root_page = str::from_utf8(root.first()?.first()?).ok()?.parse().ok()?;
         let complete = columns.len() == 1 + reader.fields.len() + reader.geometry_count
             && reader.fields.iter().all(|field| rows::can_read(field.kind));

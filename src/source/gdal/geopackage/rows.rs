@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use arrow_array::types::{Float32Type, Float64Type, Int16Type, Int32Type, Int64Type};
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, Int64Array, PrimitiveArray};
-use arrow_buffer::NullBufferBuilder;
 
 use super::super::super::reader::{RawBatch, RawColumn};
 use super::super::GdalReader;
@@ -12,7 +11,7 @@ use super::super::columns::as_float32;
 use super::pages::{Database, Row, varint};
 use super::{PlainTable, Stored};
 use crate::ffi::FieldKind;
-use crate::geometry::WkbBuilder;
+use crate::geometry::{NullRows, WkbBuilder};
 use crate::run::Place;
 use crate::values::{Cells, Faults, Span};
 
@@ -112,7 +111,7 @@ pub fn decode(reader: &GdalReader, table: &PlainTable, database: &Database, leav
 
 fn column(kind: FieldKind, values: &[Value], bytes: &Arc<Vec<u8>>) -> Option<RawColumn> {
     fn numbers<T: ArrowPrimitiveType>(values: &[Value], read: impl Fn(Value) -> Option<T::Native>) -> Option<ArrayRef> {
-        let (mut numbers, mut nulls) = (Vec::with_capacity(values.len()), NullBufferBuilder::new(values.len()));
+        let (mut numbers, mut nulls) = (Vec::with_capacity(values.len()), NullRows::default());
         for value in values {
             nulls.append(value.serial != NULL);
             numbers.push(if value.serial == NULL { Default::default() } else { read(*value)? });
