@@ -28,6 +28,20 @@ packages_for() {
     window:dnf) echo libX11 libX11-xcb libXcursor libXi libxkbcommon-x11 fontconfig libglvnd-glx libglvnd-egl mesa-dri-drivers ;;
     tests:apt) echo xvfb xdotool mesa-vulkan-drivers ;;
     tests:dnf) echo xorg-x11-server-Xvfb xdotool mesa-vulkan-drivers ;;
+    servers:apt) echo postgresql postgresql-postgis ;;
+    servers:dnf) echo postgresql-server postgis ;;
+    servers:brew) echo postgresql postgis ;;
+    python:apt) python3 -c 'import ensurepip' 2> /dev/null || echo python3-venv ;;
+    python:dnf | python:brew) has python3 || echo python3 ;;
+    java:apt) has java || echo default-jre-headless ;;
+    java:dnf) has java || echo java-17-openjdk-headless ;;
+    tarball:apt) echo patchelf xz-utils ;;
+    tarball:dnf) echo patchelf xz perl-interpreter ;;
+    installers:apt) echo rpm ;;
+    installers:dnf) echo rpm-build dpkg ;;
+    linux-checks:apt) echo debootstrap desktop-file-utils appstream ;;
+    windows:apt) echo gcc-mingw-w64-x86-64-win32 nsis ;;
+    wine:apt) echo wine wine64 ;;
     lint:apt | lint:brew) echo shellcheck ;;
     lint:dnf) echo ShellCheck ;;
     ogr2ogr:apt) echo gdal-bin ;;
@@ -72,6 +86,24 @@ need_conda() {
   rm -rf "$1"
   micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 || fail "could not install ${*:2}"
   touch "$1/.complete"
+}
+
+# Makes the Python environment in folder $1 from the other arguments, unless it is there.
+need_python() {
+  [[ $(cat "$1/.complete" 2> /dev/null) == "${*:2}" ]] && return 0
+  need_packages python
+  say "installing ${*:2} from PyPI into $1"
+  { python3 -m venv --clear "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"; } >&2 || fail "could not install ${*:2}"
+  echo "${*:2}" > "$1/.complete"
+}
+
+# Puts the programs of the servers that the tests start on the PATH. Without micromamba, moto stands in for MinIO.
+need_servers() {
+  local folder
+  need_packages servers
+  need_python "$TOOLS/moto" 'moto[s3,glue]==5.2.*' flask flask-cors
+  if has micromamba; then need_conda "$TOOLS/minio" minio-server; fi
+  for folder in /usr/lib/postgresql/*/bin "$TOOLS/moto/bin" "$TOOLS/minio/bin"; do PATH=$PATH:$folder; done
 }
 
 need_rust() {

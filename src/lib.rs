@@ -30,6 +30,7 @@ mod shape;
 pub mod source;
 
 // What can be asked.
+pub mod cloud;
 mod convert;
 pub mod inspect;
 pub mod plan;

@@ -80,8 +80,7 @@ fn places() -> Places {
     let user = directories::UserDirs::new();
     Places {
         config: geoparquet_writer::job::config_folder().unwrap_or_else(|_| fallback()),
-        cache: directories::ProjectDirs::from("", "", env!("CARGO_PKG_NAME"))
-            .map_or_else(fallback, |folders| folders.cache_dir().into()),
+        cache: geoparquet_writer::job::cache_folder(),
         documents: user.as_ref().map_or_else(fallback, |user| user.document_dir().unwrap_or(user.home_dir()).into()),
         has_dialogs: true,
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, ValueHint};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::job::{Group, Input, Preset, SETTINGS, Setting};
+use crate::job::{Group, Input, Preset, SETTINGS, Setting, SqlDialect, Word};
 use crate::{Options, Result};
 
 const EXAMPLES: &str = "\
@@ -26,7 +26,8 @@ Examples:
   gpw convert stops.csv stops.parquet --x east --y north --source-crs EPSG:27700
   gpw convert 'tiles/*.shp' all.parquet --merge --to-crs EPSG:4326
   gpw convert trips.gpkg trips --partition-by month:started --partition-by h3:3
-  gpw convert monday.gpkg trips --append --batch-id monday";
+  gpw convert monday.gpkg trips --append --batch-id monday
+  gpw convert postgresql://db/gis s3://lake/roads --layer roads --partition-by region --glue-table gis.roads";
 
 pub fn command() -> Command {
     let switch =
@@ -42,13 +43,21 @@ pub fn command() -> Command {
         .long("preset")
         .value_name("NAME|FILE")
         .help("Starts from a preset, which other flags override");
+    let connects = |setting: &Setting| setting.group == Group::Cloud && setting.name.starts_with("s3-");
+    let ddl = Arg::new("ddl")
+        .long("ddl")
+        .value_name("ENGINE")
+        .value_parser(PossibleValuesParser::new(SqlDialect::CHOICES))
+        .ignore_case(true)
+        .help("Prints only the CREATE TABLE statement for a GeoParquet dataset");
     let rewrites = |setting: &Setting| {
         let in_group = matches!(setting.group, Group::Writer | Group::Tuning | Group::Resources)
             && !["geoparquet-version", "no-bbox"].contains(&setting.name);
-        in_group || setting.name.starts_with("max-file")
+        in_group || setting.name.starts_with("max-file") || connects(setting)
     };
     let reads = |setting: &Setting| {
         matches!(setting.group, Group::Source | Group::Coordinates) && setting.scope != crate::job::Scope::Output
+            || connects(setting)
     };
     let presets = [
         Command::new("list").about("Lists the built-in presets and your own").arg(json),
@@ -69,13 +78,13 @@ pub fn command() -> Command {
             .about("Converts vector data to GeoParquet")
             .override_usage("gpw convert SOURCE... OUTPUT [OPTIONS]")
             .after_help(CONVERT_EXAMPLES)
-            .arg(path("paths", "SOURCE... OUTPUT").action(ArgAction::Append).help("Files, folders, archives or wildcards to read, and then where to write"))
+            .arg(path("paths", "SOURCE... OUTPUT").action(ArgAction::Append).help("Files, folders, archives, wildcards or URLs to read, and then where to write"))
             .args([preset, dry_run.clone(), path("save-job", "FILE").long("save-job").required(false).help("Also saves the job, for gpw run or the window")])
             .args(&output)
             .args(flags(|_| true)),
         Command::new("run").about("Repeats a saved job; flags override its options").after_help("Example:\n  gpw run weekly.toml --overwrite").args([path("path", "JOB.toml"), dry_run]).args(&output).args(flags(|_| true)),
-        Command::new("inspect").about("Shows the layers, columns, CRS and extent of a source").after_help("Example:\n  gpw inspect city.gpkg --json").arg(path("path", "PATH")).args(&output).args(flags(reads)),
-        Command::new("validate").about("Checks a file or a dataset against the GeoParquet specification, reading every row").after_help("Example:\n  gpw validate trips/").arg(path("path", "PATH")).args(&output),
+        Command::new("inspect").about("Shows the layers, columns, CRS and extent of a source").after_help("Example:\n  gpw inspect city.gpkg --json").arg(path("path", "PATH")).arg(ddl).args(&output).args(flags(reads)),
+        Command::new("validate").about("Checks a file or a dataset against the GeoParquet specification, reading every row").after_help("Example:\n  gpw validate trips/").arg(path("path", "PATH")).args(&output).args(flags(connects)),
         Command::new("compact")
             .about("Merges and splits each partition's files toward the size limit")
             .after_help("Options not given are those that the dataset was written with.\n\nExample:\n  gpw compact trips/ --max-file-size 256MB")
@@ -87,6 +96,7 @@ pub fn command() -> Command {
             .about("Prints completions for a shell")
             .after_help("Example:\n  gpw completions bash > ~/.local/share/bash-completion/completions/gpw")
             .arg(name("shell").value_parser(value_parser!(clap_complete::Shell))),
+        Command::new("manual").about("Writes the man pages into a folder").arg(path("path", "FOLDER")),
     ];
     Command::new("gpw")
         .about("Converts any vector data that GDAL reads to GeoParquet, without losing a row, a value or a CRS")

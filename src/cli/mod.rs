@@ -14,7 +14,8 @@ use clap::ArgMatches;
 use self::arguments::{apply_flags, command};
 use self::print::Printer;
 use self::progress::Bar;
-use crate::job::{Preset, Presets};
+use crate::job::{Preset, Presets, SqlDialect, Word};
+use crate::run::IoContext;
 use crate::{Error, Job, Options, Plan, Result};
 
 const FAILED: u8 = 1;
@@ -76,6 +77,7 @@ fn job_of(matches: &ArgMatches) -> Result<Job> {
 /// Runs a subcommand, and says whether its outcome is good.
 fn run(name: &str, matches: &ArgMatches, printer: &Printer) -> Result<bool> {
     let bar = Bar::new(printer.quiet);
+    let (path, plain) = (|| value::<PathBuf>(matches, "path"), || apply_flags(Options::default(), matches));
     match name {
         "convert" => {
             let job = job_of(matches)?;
@@ -84,25 +86,30 @@ fn run(name: &str, matches: &ArgMatches, printer: &Printer) -> Result<bool> {
             convert(&job, matches, bar, printer)?;
         }
         "run" => {
-            let saved = Job::load(&value::<PathBuf>(matches, "path"))?;
+            let saved = Job::load(&path())?;
             convert(&Job { options: apply_flags(saved.options, matches)?, ..saved }, matches, bar, printer)?;
         }
         "compact" => {
-            let dataset: PathBuf = value(matches, "path");
-            let options = apply_flags(crate::compaction_options(&dataset)?, matches)?;
+            let dataset = path();
+            let options = apply_flags(crate::compaction_options(&dataset, &plain()?.cloud)?, matches)?;
             printer.report(&bar.around(|monitor| crate::compact(&dataset, &options, monitor))?);
         }
-        "inspect" => {
-            let read = apply_flags(Options::default(), matches)?.read;
-            printer
-                .inspection(&bar.around(|monitor| crate::inspect(&value::<PathBuf>(matches, "path"), &read, monitor))?);
-        }
+        "inspect" => match matches.get_one::<String>("ddl").and_then(|word| SqlDialect::from_word(word).ok()) {
+            Some(dialect) => printer.statement(&crate::inspect::create_table(&path(), dialect, &plain()?.cloud)?),
+            None => printer.inspection(&bar.around(|monitor| crate::inspect(&path(), &plain()?, monitor))?),
+        },
         "validate" => {
-            let validation = bar.around(|monitor| crate::validate(&value::<PathBuf>(matches, "path"), monitor))?;
+            let validation = bar.around(|monitor| crate::validate(&path(), &plain()?.cloud, monitor))?;
             printer.validation(&validation);
             return Ok(validation.is_valid());
         }
         "preset" => preset(matches, printer)?,
+        "manual" => {
+            let folder = path();
+            std::fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(command(), &folder))
+                .writing(&folder)?;
+        }
         _ => {
             let mut script = Vec::new();
             matches

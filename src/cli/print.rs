@@ -284,6 +284,10 @@ impl Printer {
         self.text(&text);
     }
 
+    pub fn statement(&self, sql: &str) {
+        if self.json { self.object(json!({ "ddl": sql })) } else { self.text(&format!("{sql};\n")) }
+    }
+
     pub fn validation(&self, validation: &Validation) {
         if self.json {
             let mut value = json!(validation);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::run::units::counted;
+use crate::run::units::{counted, size};
 use crate::run::{Monitor, Progress, Result};
 
 const STEPS: u64 = 1000;
@@ -39,14 +39,16 @@ impl Bar {
         let bar = self.0.clone();
         bar.set_style(open_ended.clone());
         bar.enable_steady_tick(Duration::from_millis(100));
-        Monitor::new(move |Progress { stage, subject, rows, fraction }| {
+        Monitor::new(move |Progress { stage, subject, rows, fraction, uploaded }| {
             if bar.prefix() != stage.to_string() {
                 bar.reset();
                 bar.set_prefix(stage.to_string());
             }
             bar.set_style(if fraction.is_some() { &measured } else { &open_ended }.clone());
             bar.set_position((fraction.unwrap_or(0.0) * STEPS as f64) as u64);
-            bar.set_message(if rows > 0 { format!("{subject}  {}", counted(rows, "row")) } else { subject });
+            let figures =
+                [(rows > 0).then(|| counted(rows, "row")), (uploaded > 0).then(|| size(uploaded) + " uploaded")];
+            bar.set_message(figures.into_iter().flatten().fold(subject, |line, figure| format!("{line}  {figure}")));
         })
     }
 }

@@ -7,7 +7,7 @@ pub fn advice(remedy: &Remedy) -> String {
     let flag = |word: String| Shell::NATIVE.quote(&word);
     match remedy {
         Remedy::Overwrite => "Add --overwrite to replace it.".into(),
-        Remedy::Force => "Add --force as well to replace it all the same.".into(),
+        Remedy::Force => "Add --force as well to go ahead all the same.".into(),
         Remedy::ChooseLayers => {
             "Choose one with --layer, join them with --merge, or give a folder as the output.".into()
         }
@@ -31,6 +31,11 @@ pub fn advice(remedy: &Remedy) -> String {
         Remedy::AllowSchemaChange => {
             "Allow that with --schema-change backward (new columns), forward (missing ones) or full.".into()
         }
+        Remedy::ChooseProfile => {
+            "Set the variables, name a profile with --s3-profile, or on EC2 or ECS add --s3-instance-credentials."
+                .into()
+        }
+        Remedy::ReplaceTable => "Add --glue-if-exists replace to define it anew, or skip to leave it as it is.".into(),
         Remedy::RaiseFolderLimit => "Or raise the limit with --max-partitions.".into(),
     }
 }

@@ -1,34 +1,26 @@
 //! Compaction: a conversion of each partition's files into as few as the size limit allows, committed as one change.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::pipeline::Run;
-use super::publish::unique_names;
 use crate::encode::Encoder;
-use crate::format::record::{Commit, Record};
 use crate::format::{Footer, StoredKey};
-use crate::job::{Options, Partitioning, Sort};
+use crate::job::{CloudOptions, Options, Partitioning, Sort};
 use crate::plan::{KnownDataset, Output};
-use crate::run::{Error, IoContext, Monitor, NoteKind, Report, Result, Stage, Workers, guarded};
+use crate::run::{Error, Monitor, NoteKind, Report, Result, Workers, address, guarded};
 use crate::source::{Catalog, Layer, Location};
-use crate::storage::{Change, DatasetLock, Entry, Staging, TargetKind, dataset_files, folder_of};
+use crate::storage::{Change, Staged, Store, StoredFile, TargetKind, folder_of, store_of};
 
 /// A file within this share of the size limit is left alone.
 const TOLERANCE: f64 = 0.05;
 
-fn known(dataset: &Path) -> Result<KnownDataset> {
-    let path = dataset.canonicalize().reading(dataset)?;
-    KnownDataset::at(&path)?.ok_or_else(|| Error::NotVectorData {
-        origin: dataset.display().to_string(),
-        cause: "it is not a folder of Parquet files".into(),
-    })
-}
-
 /// The options that a dataset was written with, which a compaction starts from.
-pub fn compaction_options(dataset: &Path) -> Result<Options> {
-    known(dataset)?.options()
+pub fn compaction_options(dataset: &Path, cloud: &CloudOptions) -> Result<Options> {
+    let options = KnownDataset::expected_at(dataset, &*store_of(dataset, cloud)?)?.options()?;
+    Ok(Options { cloud: cloud.clone(), ..options })
 }
 
 /// Merges and splits each partition's files toward the size and row limits of `options`, whose writer parameters and
@@ -37,72 +29,71 @@ pub fn compact(dataset: &Path, options: &Options, monitor: &Monitor) -> Result<R
     options.check()?;
     crate::geometry::check_install()?;
     let workers = Workers::new(options.resources.threads, monitor)?;
-    guarded(|| run(&known(dataset)?, options, &workers))
+    guarded(|| run(dataset, store_of(dataset, &options.cloud)?, options, &workers))
 }
 
-fn run(dataset: &KnownDataset, options: &Options, workers: &Workers) -> Result<Report> {
-    let (started, path) = (Instant::now(), &dataset.path);
-    // Listed under the lock, so that no file of an append under way is among them.
-    let files =
-        DatasetLock::take(path, &workers.monitor).and_then(|lock| lock.recover().and_then(|_| dataset_files(path)))?;
-    let mut partitions = BTreeMap::<String, Vec<Entry>>::new();
-    files.into_iter().for_each(|file| partitions.entry(folder_of(&file.relative).into()).or_default().push(file));
-    let staging = Staging::begin(path.parent().unwrap_or(path))?;
-    let (run, limits) = (Run::new(&staging, workers), options.partition.clone().unwrap_or_default());
-    let (mut report, mut staged, mut names, mut removed) = (Report::default(), Vec::new(), Vec::new(), Vec::new());
+fn run(dataset: &Path, store: Arc<dyn Store>, options: &Options, workers: &Workers) -> Result<Report> {
+    let (started, dataset) = (Instant::now(), KnownDataset::expected_at(dataset, &*store)?);
+    let (path, limits) = (&dataset.path, options.partition.clone().unwrap_or_default());
+    let stage = store.clone().stage(path, true, options, &workers.monitor)?;
+    let run = Run { store: &*store, stage: &*stage, workers };
+    // Listed in our turn, so that no file of an append under way is among them.
+    let listed = stage.turn(path).and_then(|_turn| store.contents(path))?;
+    let mut partitions = BTreeMap::<String, Vec<StoredFile>>::new();
+    for file in listed.into_iter().flat_map(|contents| contents.files) {
+        partitions.entry(folder_of(&file.relative).into()).or_default().push(file);
+    }
+    let (mut report, mut added, mut removed) = (Report::default(), Vec::new(), Vec::new());
     for (number, (folder, files)) in partitions.into_iter().enumerate() {
-        let footers = files.iter().map(|file| summary(&file.path)).collect::<Result<Vec<_>>>()?;
+        let footers = workers.map(files.clone(), |file| summary(&file)).collect::<Result<Vec<_>>>()?;
         if is_compact(&files, &footers, &limits) {
             continue;
         }
-        let built = run.build(number, partition_output(dataset, &folder, &files, footers[0].1.clone(), options)?)?;
-        built.check(workers)?;
-        staged.extend(built.files.iter().map(|file| built.staged.building(file)));
-        names.extend(built.files.iter().map(|file| Path::new(&folder).join(file).to_string_lossy().replace('\\', "/")));
-        report.add(Report { source_bytes: files.iter().map(|file| file.metadata.len()).sum(), ..built.report });
+        let built = run.build(number, partition_output(&dataset, &folder, &files, footers[0].1.clone(), options)?)?;
+        built.check(&run)?;
+        added.extend(built.files.into_iter().map(|name| (built.staged.clone(), name)));
+        report.add(Report { source_bytes: files.iter().map(|file| file.bytes).sum(), ..built.report });
         removed.extend(files);
     }
-    workers.monitor.report(Stage::Publishing, "", report.rows_written, None);
-    run.finish()?;
+    run.finish(report.rows_written)?;
     if removed.is_empty() {
         report.notes.state(NoteKind::NothingToCompact);
     } else {
-        let lock = DatasetLock::take(path, &workers.monitor)?;
-        lock.recover()?;
-        let unchanged = |file: &Entry| {
-            file.path.symlink_metadata().is_ok_and(|now| {
-                now.len() == file.metadata.len() && now.modified().ok() == file.metadata.modified().ok()
-            })
-        };
-        let now = KnownDataset::at(path)?
-            .filter(|_| removed.iter().all(unchanged))
-            .ok_or_else(|| Error::ChangedMeanwhile(path.clone()))?;
-        let commit = Commit {
-            added: unique_names(&names),
-            removed: removed.into_iter().map(|file| file.relative).collect(),
-            batch: None,
-            shape: now.shape.clone(),
-        };
-        report.files.iter_mut().zip(&commit.added).for_each(|(file, name)| file.path = path.join(name));
-        lock.commit(Record { shape: now.shape, batches: now.batches, pending: None }, Change { commit, staged })?;
+        let paths = commit(&run, path, &added, &removed)?;
+        report.files.iter_mut().zip(paths).for_each(|(file, path)| file.path = path);
     }
     Ok(Report { seconds: started.elapsed().as_secs_f64(), ..report })
 }
 
+/// Swaps the files, unless another writer has meanwhile changed any of the old ones.
+fn commit(run: &Run, path: &Path, added: &[(Staged, String)], removed: &[StoredFile]) -> Result<Vec<PathBuf>> {
+    let changed = || Error::ChangedMeanwhile(path.into());
+    loop {
+        let turn = run.stage.turn(path)?;
+        let contents = run.store.contents(path)?.ok_or_else(changed)?;
+        let present: HashSet<_> =
+            contents.files.iter().map(|file| (&file.relative, file.bytes, &file.version)).collect();
+        let unchanged = removed.iter().all(|file| present.contains(&(&file.relative, file.bytes, &file.version)));
+        let now = KnownDataset::of(path, &contents)?.filter(|_| unchanged).ok_or_else(changed)?;
+        let removed = removed.iter().map(|file| file.relative.clone()).collect();
+        let change = Change { added: added.into(), removed, batch: None, shape: now.shape.clone() };
+        if let Some(paths) = turn.commit(now.into_record(), change)? {
+            return Ok(paths);
+        }
+    }
+}
+
 /// A file's rows, and the keys that its folders hold.
-fn summary(file: &Path) -> Result<(u64, Vec<StoredKey>)> {
-    let input = Location::on_disk(file).open()?;
+fn summary(file: &StoredFile) -> Result<(u64, Vec<StoredKey>)> {
+    let input = Location::of(file).open()?;
     Footer::read(&input).map(|footer| (footer.rows(), footer.hive_keys())).map_err(|cause| input.failed(cause))
 }
 
 /// Whether no file is past a limit, and at most one is short of both.
-fn is_compact(files: &[Entry], footers: &[(u64, Vec<StoredKey>)], limits: &Partitioning) -> bool {
+fn is_compact(files: &[StoredFile], footers: &[(u64, Vec<StoredKey>)], limits: &Partitioning) -> bool {
     let most_rows = limits.max_file_rows.map_or(u64::MAX, |rows| rows as u64);
     let fills = || {
-        files
-            .iter()
-            .zip(footers)
-            .map(|(file, (rows, _))| (file.metadata.len() as f64 / limits.max_file_size.0 as f64, *rows))
+        files.iter().zip(footers).map(|(file, (rows, _))| (file.bytes as f64 / limits.max_file_size.0 as f64, *rows))
     };
     let too_large = fills().any(|(fill, rows)| fill > 1.0 + TOLERANCE && rows > 1 || rows > most_rows);
     !too_large && fills().filter(|(fill, rows)| *fill < 1.0 - TOLERANCE && *rows < most_rows).count() <= 1
@@ -112,11 +103,11 @@ fn is_compact(files: &[Entry], footers: &[(u64, Vec<StoredKey>)], limits: &Parti
 fn partition_output(
     dataset: &KnownDataset,
     folder: &str,
-    files: &[Entry],
+    files: &[StoredFile],
     hive_keys: Vec<StoredKey>,
     asked: &Options,
 ) -> Result<Output> {
-    let (own, target) = (dataset.options()?, dataset.path.join(folder));
+    let (own, target) = (dataset.options()?, address::join(&dataset.path, folder));
     let mut options = Options {
         write: asked.write.clone(),
         sort: asked.sort.clone(),
@@ -126,8 +117,7 @@ fn partition_output(
     options.partition = Some(Partitioning { keys: Vec::new(), ..asked.partition.clone().unwrap_or_default() });
     (options.write.geoparquet_version, options.write.no_bbox) = (own.write.geoparquet_version, own.write.no_bbox);
     options.read.no_geometry = dataset.shape.geometries.is_empty();
-    let layer =
-        Layer::open(&Catalog::of_partition(&target, files.iter().map(|file| file.path.clone()).collect()), &options)?;
+    let layer = Layer::open(&Catalog::of_partition(&target, files), &options)?;
     options.sort =
         options.sort.filter(|sort| !matches!(sort, Sort::Column(name) if dataset.shape.levels.contains(name)));
     let mut output = Output::new(
@@ -135,6 +125,7 @@ fn partition_output(
         target,
         TargetKind::Dataset,
         vec![layer],
+        None,
         &options,
     )?;
     // The rows' columns are already as the files have them, so only the footer needs the keys and the stored names.

@@ -3,6 +3,8 @@
 mod compact;
 mod pipeline;
 mod publish;
+#[cfg(feature = "cloud")]
+mod register;
 
 use std::time::Instant;
 
@@ -10,8 +12,8 @@ pub use self::compact::{compact, compaction_options};
 use self::pipeline::Run;
 use crate::job::Job;
 use crate::plan::Plan;
-use crate::run::{Monitor, NoteKind, Report, Result, Stage, Workers, guarded};
-use crate::storage::{Existing, Staging};
+use crate::run::{Monitor, NoteKind, Report, Result, Workers, guarded};
+use crate::storage::store_of;
 
 /// Plans and runs a job.
 pub fn convert(job: &Job, monitor: &Monitor) -> Result<Report> {
@@ -28,33 +30,42 @@ impl Plan {
     }
 
     fn run_on(self, workers: &Workers, started: Instant) -> Result<Report> {
-        let parent = self.outputs[0].target.parent().unwrap_or(&self.outputs[0].target).to_path_buf();
+        let (first, options) = (&self.outputs[0].target, &self.job.options);
+        let store = self.store.clone().map_or_else(|| store_of(first, &options.cloud), Ok)?;
         // A dead run's stage may hold a dataset that it had moved aside, which then counts as existing.
-        let staging = Staging::begin(&parent)?;
-        self.outputs
-            .iter()
-            .try_for_each(|output| output.check_consent(Existing::at(&output.target, output.kind)?.as_ref()))?;
-        let (run, mut report, mut built) =
-            (Run::new(&staging, workers), Report { notes: self.notes, ..Report::default() }, Vec::new());
+        let stage = store.clone().stage(first, options.existing.mode.joins_dataset(), options, &workers.monitor)?;
+        for output in self.outputs.iter().filter(|_| !options.existing.mode.joins_dataset()) {
+            output.check_consent(store.existing(&output.target, output.kind)?.as_ref())?;
+        }
+        #[cfg(feature = "cloud")]
+        let registration = register::Registration::check(first, options)?;
+        let run = Run { store: &*store, stage: &*stage, workers };
+        let (mut report, mut built) = (Report { notes: self.notes, ..Report::default() }, Vec::new());
         for (number, output) in self.outputs.into_iter().enumerate() {
             report.outputs.push(output.target.clone());
             report.source_bytes += output.layers.iter().map(|layer| layer.entry.bytes).sum::<u64>();
             let batch = output.options.existing.batch_id.clone();
             match batch.filter(|batch| output.dataset.as_ref().is_some_and(|dataset| dataset.batches.contains(batch))) {
                 Some(batch) => {
-                    publish::recover(&output.target, &workers.monitor)?;
+                    stage.turn(&output.target)?;
                     report.notes.state(NoteKind::BatchAlreadyLanded { batch });
                 }
                 None => built.push(run.build(number, output)?),
             }
         }
-        built.iter().try_for_each(|built| built.check(workers))?;
-        workers.monitor.report(Stage::Publishing, "", built.iter().map(|built| built.report.rows_written).sum(), None);
-        run.finish()?;
-        built
-            .into_iter()
-            .try_for_each(|built| publish::publish(built, &staging, &workers.monitor).map(|part| report.add(part)))?;
-        staging.settle();
+        built.iter().try_for_each(|built| built.check(&run))?;
+        run.finish(built.iter().map(|built| built.report.rows_written).sum())?;
+        let mut published = Vec::new();
+        for built in built {
+            let target = built.output.target.clone();
+            report.add(publish::publish(built, &run).map_err(|cause| cause.after(&published))?);
+            published.push(target);
+        }
+        #[cfg(feature = "cloud")]
+        if let Some(registration) = registration {
+            let note = registration.register(&*store, &report).map_err(|cause| cause.after(&report.outputs))?;
+            report.notes.state(note);
+        }
         Ok(Report { seconds: started.elapsed().as_secs_f64(), ..report })
     }
 }

@@ -12,13 +12,13 @@ use crate::layout::{GroupSink, Layout, Partitions, file_advice};
 use crate::plan::{MOST_REVISIONS, Output};
 use crate::run::{Error, MemoryShares, Notes, Report, Result, Stage, Workers};
 use crate::source::Scan;
-use crate::storage::{Existing, Staged, Staging, Syncer};
+use crate::storage::{self, Disk, Staged, Store};
 
 /// What the outputs of one job share while they are built.
 pub struct Run<'a> {
-    staging: &'a Staging,
-    syncer: Syncer,
-    workers: &'a Workers,
+    pub store: &'a dyn Store,
+    pub stage: &'a dyn storage::Stage,
+    pub workers: &'a Workers,
 }
 
 /// An output that is whole, under its hidden name.
@@ -40,15 +40,12 @@ struct Attempt<'a> {
     layer: usize,
 }
 
-impl<'a> Run<'a> {
-    pub fn new(staging: &'a Staging, workers: &'a Workers) -> Self {
-        Self { staging, syncer: Syncer::new(staging.folder()), workers }
-    }
-
+impl Run<'_> {
     pub fn build(&self, number: usize, mut output: Output) -> Result<Built> {
         let mut revisions = vec![0; output.layers.len()];
         loop {
-            let staged = self.staging.output(number, &output.target, output.kind)?;
+            let staged = Staged { number, target: output.target.clone(), kind: output.kind };
+            self.stage.begin(&staged)?;
             let mut attempt = Attempt { output: &output, workers: self.workers, report: Report::default(), layer: 0 };
             match attempt.write(&staged, self) {
                 Err(Error::Revise(revision)) => {
@@ -80,9 +77,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Waits until everything built is on the disk.
-    pub fn finish(self) -> Result<()> {
-        self.syncer.finish(&self.workers.monitor)?;
+    /// Waits until all of these rows are stored.
+    pub fn finish(&self, rows: u64) -> Result<()> {
+        self.workers.monitor.report(Stage::Publishing, "", rows, None);
+        self.stage.flush()?;
         self.workers.monitor.check()
     }
 }
@@ -90,7 +88,7 @@ impl<'a> Run<'a> {
 impl Attempt<'_> {
     fn write(&mut self, staged: &Staged, run: &Run) -> Result<(Partitions, Vec<WrittenFile>)> {
         let (output, workers) = (self.output, self.workers);
-        let spill_folder = output.options.resources.temp_dir.clone().unwrap_or_else(|| run.staging.folder().into());
+        let spill_folder = output.options.resources.temp_dir.clone().unwrap_or_else(|| run.stage.scratch().into());
         let mut layout =
             Layout::new(output.partitions(), output.order, &output.options, spill_folder, &output.name, workers);
         // Once all rows are held, progress is that of writing them.
@@ -102,7 +100,7 @@ impl Attempt<'_> {
                 workers.monitor.report(Stage::Writing, &output.name, done, Some(done as f64 / total as f64));
             }
         };
-        let destination = Destination { staged, syncer: &run.syncer, limits: output.file_limits(), on_rows: &on_rows };
+        let destination = Destination { staged, stage: run.stage, limits: output.file_limits(), on_rows: &on_rows };
         self.report.notes = output.notes.clone();
         let (partitions, mut files) = encode::write(
             &output.encoder,
@@ -186,22 +184,19 @@ impl Attempt<'_> {
 
 impl Built {
     /// The checks that need the finished output, and must pass before anything is published.
-    pub fn check(&self, workers: &Workers) -> Result<()> {
+    pub fn check(&self, run: &Run) -> Result<()> {
         let (output, existing) = (&self.output, &self.output.options.existing);
         let empties_a_dataset = output.is_dataset()
             && self.report.rows_written == 0
             && existing.mode == WriteMode::Overwrite
             && !existing.force;
-        if empties_a_dataset && Existing::at(&output.target, output.kind)?.is_some() {
+        if empties_a_dataset && run.store.existing(&output.target, output.kind)?.is_some() {
             return Err(Error::EmptyReplacement(output.target.clone()));
         }
         for (name, file) in self.files.iter().zip(&self.report.files).filter(|_| output.options.write.verify) {
             let failed = |cause| Error::FailedVerification { path: file.path.clone(), cause };
-            let found = crate::inspect::validate_files(
-                &[self.staged.building(name)],
-                !output.schema.geometries.is_empty(),
-                workers,
-            )?;
+            let copy = Disk.parquet_files(&run.stage.readable(&self.staged, name))?;
+            let found = crate::inspect::validate_files(copy, !output.schema.geometries.is_empty(), run.workers)?;
             found.errors.first().map_or(Ok(()), |finding| Err(failed(finding.message.clone())))?;
             (found.rows == file.rows)
                 .then_some(())

@@ -7,7 +7,7 @@ use crossbeam_channel::Receiver;
 use super::file::FileWriter;
 use super::group::{EncodedGroup, Encoder, Encoding};
 use crate::run::{FileReport, IoContext, Permit, Result, Workers};
-use crate::storage::{FileSink, Staged, Syncer, TargetKind};
+use crate::storage::{Sink, Stage, Staged, TargetKind};
 use crate::values::{Group, Selection};
 
 /// A file this near its size limit is full, and one may pass the limit by as much. Both keep within 5%.
@@ -26,7 +26,7 @@ impl FileLimits {
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
     pub staged: &'a Staged,
-    pub syncer: &'a Syncer,
+    pub stage: &'a dyn Stage,
     pub limits: FileLimits,
     /// Told of the rows of each group that is written.
     pub on_rows: &'a (dyn Fn(usize) + Sync),
@@ -46,7 +46,7 @@ struct Committer<'a> {
     folder: Arc<str>,
     /// Of the next file in the folder.
     number: usize,
-    open: Option<(String, FileWriter<'a, FileSink>)>,
+    open: Option<(String, FileWriter<'a, Box<dyn Sink>>)>,
     written: Vec<WrittenFile>,
 }
 
@@ -150,9 +150,8 @@ impl<'a> Committer<'a> {
                 self.number
             ),
         };
-        let file =
-            self.to.syncer.create(&self.to.staged.building(&name)).and_then(|sink| FileWriter::new(self.encoder, sink));
-        self.open = Some((name.clone(), file.writing(&self.to.staged.published(&name))?));
+        let file = self.to.stage.create(self.to.staged, &name).and_then(|sink| FileWriter::new(self.encoder, sink));
+        self.open = Some((name.clone(), file.writing(&self.to.staged.path_of(&name))?));
         self.number += 1;
         Ok(())
     }
@@ -162,14 +161,14 @@ impl<'a> Committer<'a> {
             self.start_file()?;
         }
         (self.to.on_rows)(group.rows);
-        self.open.as_mut().map_or(Ok(()), |(name, file)| file.append(group).writing(&self.to.staged.published(name)))
+        self.open.as_mut().map_or(Ok(()), |(name, file)| file.append(group).writing(&self.to.staged.path_of(name)))
     }
 
     fn close(&mut self) -> Result<()> {
         let Some((name, file)) = self.open.take() else { return Ok(()) };
-        let path = self.to.staged.published(&name);
+        let path = self.to.staged.path_of(&name);
         let (sink, report) = file.close().writing(&path)?;
-        sink.close();
+        sink.close().writing(&path)?;
         self.written.push(WrittenFile { name, report: FileReport { path, ..report } });
         Ok(())
     }

@@ -27,7 +27,7 @@ pub use vsi::VirtualFile;
 use crate::run::{Error, Result};
 
 /// Keeps GDAL from writing beside a source, dropping data or reaching the network unasked.
-const CONFIGURATION: [(&str, &str); 9] = [
+const CONFIGURATION: [(&str, &str); 12] = [
     ("GDAL_PAM_ENABLED", "NO"),
     ("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"),
     ("GML_DOWNLOAD_SCHEMA", "NO"),
@@ -36,6 +36,10 @@ const CONFIGURATION: [(&str, &str); 9] = [
     // Its guesses strip signs and overflow. A schema still decides, where there is one.
     ("GML_FIELDTYPES", "ALWAYS_STRING"),
     ("GML_ATTRIBUTES_TO_OGR_FIELDS", "YES"),
+    // While it streams, a page that fails ends the layer without an error.
+    ("OGR_WFS_USE_STREAMING", "NO"),
+    ("GDAL_HTTP_MAX_RETRY", "3"),
+    ("GDAL_HTTP_RETRY_DELAY", "0.5"),
     ("SQLITE_USE_URI", "YES"),
     ("OGR_GEOJSON_MAX_OBJ_SIZE", "0"),
 ];
@@ -50,8 +54,22 @@ pub fn ready() -> Result<()> {
         CONFIGURATION.iter().for_each(|(key, value)| set(key, value));
         set("CPL_TMPDIR", &std::env::temp_dir().to_string_lossy());
         if let Some(data) = own_data() {
+            // Without its data, some of GDAL's drivers leave out columns and say nothing.
+            if !data.join("gdal/s57attributes.csv").is_file() {
+                return Err(Error::BrokenInstall(format!("GDAL's data is not in {}", data.display())));
+            }
             set("GDAL_DATA", &data.join("gdal").to_string_lossy());
             set("GDAL_DRIVER_PATH", "disable");
+            // A bundled curl would look for certificates where it was built.
+            let bundles =
+                ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+            if ["CURL_CA_BUNDLE", "SSL_CERT_FILE"].iter().all(|name| std::env::var_os(name).is_none()) {
+                bundles
+                    .into_iter()
+                    .filter(|file| PathBuf::from(file).is_file())
+                    .take(1)
+                    .for_each(|file| set("CURL_CA_BUNDLE", file));
+            }
             let paths = Strings::new(proj_folders().iter().map(|path| path.to_string_lossy()));
             // SAFETY: the list ends in a null pointer, and GDAL copies it.
             unsafe { gdal_sys::OSRSetPROJSearchPaths(paths.as_ptr().cast()) };
@@ -125,7 +143,7 @@ pub fn take_failure() -> Option<String> {
 unsafe extern "C" fn record(class: CPLErr::Type, _number: c_int, message: *const c_char) {
     const KEPT_WARNINGS: usize = 100_000;
     // SAFETY: GDAL passes a C string that outlives the call.
-    let message = unsafe { text(message) };
+    let message = crate::run::address::scrubbed(&unsafe { text(message) });
     log::debug!("GDAL: {message}");
     let _thread_is_ending = MESSAGES.try_with(|messages| {
         let mut messages = messages.borrow_mut();

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use crate::job::FolderStyle;
 use crate::values::names::folded;
 
-const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 const HIVE_EMPTY: &str = "__EMPTY__";
 const FORBIDDEN: &str = r#"<>:"/\|?*"#;
 

@@ -5,6 +5,7 @@ mod footer;
 mod geo;
 pub(crate) mod record;
 mod schema;
+pub(crate) mod table;
 
 pub(crate) use folders::is_device_name;
 pub(crate) use footer::{Footer, StoredGeometry};

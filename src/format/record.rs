@@ -20,6 +20,9 @@ pub struct Record {
     pub batches: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pending: Option<Commit>,
+    /// In a bucket, new with each write, so that no two versions of the record are alike.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<String>,
 }
 
 /// What every file of a dataset has in common.
@@ -70,6 +73,12 @@ pub struct Commit {
     pub removed: Vec<String>,
     pub batch: Option<String>,
     pub shape: DatasetShape,
+    /// Whether it replaces the whole dataset, whose batches are then forgotten.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaces: bool,
+    /// In a bucket, the id of the upload of each added file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uploads: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,13 +92,16 @@ impl Record {
     /// The record in a folder, if it has one.
     pub fn read(dataset: &Path) -> Result<Option<Self>> {
         let path = dataset.join(RECORD_NAME);
-        let bytes = match std::fs::read(&path).reading(&path) {
-            Err(Error::Missing(_)) => return Ok(None),
-            other => other?,
-        };
-        let refuse = |reason: String| Error::StoredFile { path: path.clone(), reason };
+        match std::fs::read(&path).reading(&path) {
+            Err(Error::Missing(_)) => Ok(None),
+            bytes => Self::parse(&bytes?, &path).map(Some),
+        }
+    }
+
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let refuse = |reason: String| Error::StoredFile { path: path.into(), reason };
         let damaged = |cause: serde_json::Error| refuse(format!("is damaged: {cause}"));
-        let stored: Versioned<Value> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let stored: Versioned<Value> = serde_json::from_slice(bytes).map_err(damaged)?;
         if stored.format > FORMAT {
             return Err(refuse(format!("was written by a newer version (format {})", stored.format)));
         }
@@ -105,24 +117,26 @@ impl Record {
             .find(|file| !inside(file))
         {
             Some(file) => Err(refuse(format!("is damaged: '{file}' is not a file of the dataset"))),
-            None => Ok(Some(record)),
+            None => Ok(record),
         }
     }
 
     pub fn text(&self) -> String {
         serde_json::to_string_pretty(&Versioned { format: FORMAT, content: self }).unwrap_or_default() + "\n"
     }
-}
 
-impl Commit {
-    /// Whether every new file is in place, from which point the commit counts.
-    pub fn has_landed(&self, dataset: &Path) -> bool {
-        self.added.iter().all(|file| dataset.join(file).is_file())
-    }
-
-    /// The files that are on disk but no part of the dataset, if the commit stopped here.
-    pub fn void_files(&self, dataset: &Path) -> &[String] {
-        if self.has_landed(dataset) { &self.removed } else { &self.added }
+    /// Ends the pending commit, which counts if each of its new files `is_there`. Gives the files that are then no
+    /// part of the dataset.
+    pub fn settle(&mut self, is_there: impl Fn(&String) -> bool) -> Vec<String> {
+        match self.pending.take() {
+            Some(commit) if commit.added.iter().all(is_there) => {
+                self.batches.retain(|_| !commit.replaces);
+                self.batches.extend(commit.batch);
+                self.shape = commit.shape;
+                commit.removed
+            }
+            unfinished => unfinished.map(|commit| commit.added).unwrap_or_default(),
+        }
     }
 }
 

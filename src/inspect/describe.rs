@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::parquet_files;
 use crate::format::Footer;
 use crate::geometry::repair::plain_scan;
 use crate::geometry::wkb::Kinds;
 use crate::geometry::{Edges, Rect};
-use crate::job::{Options, ReadOptions};
+use crate::job::{CloudOptions, Options, ReadOptions};
 use crate::plan::MOST_REVISIONS;
 use crate::run::{Error, Monitor, Notes, Result, Stage, Workers, guarded, lossy_path};
 use crate::source::{Catalog, Layer, Location, Scan};
+use crate::storage::store_of;
 use crate::values::{Batch, type_name};
 
 #[derive(Clone, Debug, Serialize)]
@@ -74,23 +74,26 @@ pub struct FileFacts {
 }
 
 /// Describes every layer of a source, by reading all its rows.
-pub fn inspect(path: &Path, read: &ReadOptions, monitor: &Monitor) -> Result<Inspection> {
-    let (workers, options) = (Workers::new(None, monitor)?, Options { read: read.clone(), ..Options::default() });
+pub fn inspect(path: &Path, options: &Options, monitor: &Monitor) -> Result<Inspection> {
+    let (workers, read) = (Workers::new(None, monitor)?, &options.read);
     options.check()?;
     guarded(|| {
-        let (source, listing) = (path.to_path_buf(), read.clone());
+        let (source, listing) = (path.to_path_buf(), options.clone());
         let (entries, _) =
             workers.spawn(move || Catalog::list(&[source], None, &listing)).wait()?.choose(&read.layers)?;
         let plain = Options { read: ReadOptions { no_geometry: true, ..read.clone() }, ..Options::default() };
         let mut layers = Vec::new();
-        for (entry, layer) in entries.iter().zip(Catalog::open(&entries, &options, &workers)?) {
+        for (entry, layer) in entries.iter().zip(Catalog::open(&entries, options, &workers)?) {
             let layer = layer.or_else(|error| {
                 if matches!(error, Error::NoCoordinates { .. }) { Layer::open(entry, &plain) } else { Err(error) }
             });
             layers.push(describe(layer?.decided(&workers)?, &workers)?);
         }
-        let parquet =
-            layers.iter().all(|layer| layer.format.ends_with("Parquet")).then(|| ParquetFacts::of(path).ok()).flatten();
+        let parquet = layers
+            .iter()
+            .all(|layer| layer.format.ends_with("Parquet"))
+            .then(|| ParquetFacts::of(path, &options.cloud).ok())
+            .flatten();
         Ok(Inspection { layers, parquet })
     })
 }
@@ -191,10 +194,10 @@ fn describe(mut layer: Layer, workers: &Workers) -> Result<LayerFacts> {
 
 impl ParquetFacts {
     /// The facts in the footers of a file or a dataset.
-    pub fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path, cloud: &CloudOptions) -> Result<Self> {
         let mut facts = Self::default();
-        for path in parquet_files(path)? {
-            let input = Location::on_disk(&path).open()?;
+        for file in store_of(path, cloud)?.parquet_files(path)? {
+            let input = Location::of(&file).open()?;
             let (geo, footer) = Footer::read(&input)
                 .and_then(|footer| Ok((footer.geo()?, footer)))
                 .map_err(|cause| input.failed(cause))?;
@@ -207,7 +210,7 @@ impl ParquetFacts {
                 &geo["columns"][geo["primary_column"].as_str().unwrap_or_default()]["bbox"],
             );
             facts.files.push(FileFacts {
-                path,
+                path: file.path,
                 rows: footer.rows(),
                 bytes: input.size()?,
                 row_groups: metadata.num_row_groups(),

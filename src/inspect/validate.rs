@@ -6,13 +6,15 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::metadata_rules::{self, Claims};
-use super::{parquet_files, row_rules};
+use super::row_rules;
 use crate::format::Footer;
 use crate::geometry::wkb::Kinds;
 use crate::geometry::{Crs, Rect};
+use crate::job::CloudOptions;
 use crate::run::units::counted;
 use crate::run::{Monitor, Result, Stage, Task, Workers, guarded, lossy_path};
 use crate::source::{Input, Location};
+use crate::storage::{StoredFile, store_of};
 
 const TINY_GROUP_ROWS: u64 = 2000;
 const TINY_GROUP_BYTES: u64 = 2_000_000;
@@ -160,17 +162,18 @@ enum Step {
 }
 
 /// Validates a GeoParquet file, or every file of a dataset.
-pub fn validate(path: &Path, monitor: &Monitor) -> Result<Validation> {
+pub fn validate(path: &Path, cloud: &CloudOptions, monitor: &Monitor) -> Result<Validation> {
     crate::geometry::check_install()?;
-    guarded(|| validate_files(&parquet_files(path)?, true, &Workers::new(None, monitor)?))
+    guarded(|| validate_files(store_of(path, cloud)?.parquet_files(path)?, true, &Workers::new(None, monitor)?))
 }
 
 /// With `spatial` unset, a file needs no geometry and is only read through.
-pub(crate) fn validate_files(files: &[PathBuf], spatial: bool, workers: &Workers) -> Result<Validation> {
-    let paths = files.to_vec();
+pub(crate) fn validate_files(files: Vec<StoredFile>, spatial: bool, workers: &Workers) -> Result<Validation> {
+    let count = files.len();
     let steps = workers.in_order(512 << 20, move |emit| {
-        for file in paths {
-            let (input, mut findings) = (Location::on_disk(&file).open()?, Findings { file, ..Findings::default() });
+        for file in files {
+            let (input, mut findings) =
+                (Location::of(&file).open()?, Findings { file: file.path, ..Findings::default() });
             let (blank, footer) = (
                 findings.clone(),
                 Footer::read(&input).map_err(|cause| findings.error("parquet", None, None, || cause)),
@@ -198,7 +201,7 @@ pub(crate) fn validate_files(files: &[PathBuf], spatial: bool, workers: &Workers
         Ok(())
     });
     let (mut all, mut first, mut open) = (
-        Validation { files: files.len(), ..Validation::default() },
+        Validation { files: count, ..Validation::default() },
         None::<Arc<Subject>>,
         None::<(Arc<Subject>, Vec<GroupOutcome>)>,
     );
@@ -223,7 +226,7 @@ pub(crate) fn validate_files(files: &[PathBuf], spatial: bool, workers: &Workers
                         Stage::Validating,
                         "",
                         all.rows,
-                        Some((f64::from(started - 1) + within) / files.len() as f64),
+                        Some((f64::from(started - 1) + within) / count as f64),
                     );
                 }
             }

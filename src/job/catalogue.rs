@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use super::setting::{Access, Value};
-use super::words::within;
+use super::words::{one_of, within};
 use super::*;
 
 /// Reaches a field of `Options`, with an optional check of the parsed value.
@@ -123,6 +123,8 @@ settings! {
             "Converts only the layers or sheets that are named";
         "merge" "", "Merge layers", Output, field!(shape.merge: bool),
             "Writes all layers and sources as one, with a column that says where each row came from";
+        "sql" "QUERY", "SQL query", Source, field!(read.sql: Option<String>),
+            "Converts the rows of this query, which a PostgreSQL source runs read-only, in place of its tables";
         "encoding" "NAME", "Encoding", Source, field!(read.encoding: Option<String>, |name| known(name, crate::values::Decoder::named)),
             "The encoding of the source's text, such as windows-1252 or shift_jis, where the file does not say or says wrongly";
         "delimiter" "NAME", "Delimiter", Source, field!(read.delimiter: Delimiter),
@@ -220,6 +222,38 @@ settings! {
         "temp-dir" "FOLDER", "Spill folder", Job, field!(resources.temp_dir: Option<std::path::PathBuf>),
             "Where rows that do not fit in memory wait, by default beside the output";
     }
+    Cloud {
+        "s3-profile" "PROFILE", "AWS profile", Writer, field!(cloud.profile: Option<String>),
+            "Takes credentials, region and endpoint from this profile of the AWS files, and not from the variables";
+        "s3-endpoint" "URL", "Endpoint", Writer, field!(cloud.endpoint: Option<String>, |url| known(url, endpoint)),
+            "The address of a store that is compatible with S3, such as MinIO, Ceph or R2";
+        "s3-region" "REGION", "Region", Writer, field!(cloud.region: Option<String>, |name| known(name, region)),
+            "The bucket's region, which on AWS is otherwise asked for";
+        "s3-path-style" "", "Path-style addresses", Writer, field!(cloud.path_style: bool),
+            "Puts the bucket in the path of each request and not in its host name, as some stores need";
+        "s3-role-arn" "ARN", "Role", Output, field!(cloud.role_arn: Option<String>),
+            "Assumes this role, with the credentials that were found";
+        "s3-role-session-name" "NAME", "Session name", Output, field!(cloud.role_session_name: Option<String>),
+            "The name under which the role's session is logged";
+        "s3-external-id" "ID", "External id", Output, field!(cloud.external_id: Option<String>),
+            "The external id that the role's owner asks for";
+        "s3-instance-credentials" "", "Instance credentials", Output, field!(cloud.instance_credentials: bool),
+            "Also asks the metadata service of the EC2 instance or the container for credentials";
+        "s3-acl" "ACL", "Access list", Output, field!(cloud.acl: Option<String>, |name| known(name, canned_acl)),
+            "The canned access list of new objects, such as bucket-owner-full-control";
+        "s3-part-size" "SIZE", "Part size", Writer, field!(cloud.part_size: Size, |size| bytes(*size, 5 * MIB..=GIB)),
+            "Files are uploaded in parts of this size";
+        "s3-concurrency" "N", "Parallel requests", Writer, field!(cloud.concurrency: usize, |requests| count(Some(*requests), 1..=256)),
+            "How many parts are uploaded at once, as far as the memory allows";
+        "s3-retries" "N", "Retries", Writer, field!(cloud.retries: usize, |retries| count(Some(*retries), 0..=100)),
+            "How often a failed request is repeated, after a longer pause each time";
+        "s3-timeout" "SECONDS", "Timeout", Writer, field!(cloud.timeout_seconds: usize, |seconds| count(Some(*seconds), 1..=86_400)),
+            "The seconds that one request may take";
+        "glue-table" "DATABASE.TABLE", "Glue table", Job, field!(cloud.glue_table: Option<String>, |name| known(name, table_name)),
+            "Registers the dataset, with its columns and partitions, in the Glue catalog";
+        "glue-if-exists" "WHAT", "If it exists", Output, field!(cloud.glue_if_exists: IfTableExists),
+            "What happens to a Glue table that exists, other than the one that an append adds its partitions to";
+    }
 }
 
 const KB: u64 = 1000;
@@ -288,4 +322,36 @@ fn known<T>(text: &Option<String>, read: fn(&str) -> Result<T, String>) -> Resul
 
 fn time_zone(name: &str) -> Result<jiff::tz::TimeZone, String> {
     jiff::tz::TimeZone::get(name).map_err(|_| "use an IANA name such as Europe/Paris".into())
+}
+
+fn endpoint(text: &str) -> Result<(), String> {
+    let is_plain =
+        |url: url::Url| url.scheme().starts_with("http") && url.username().is_empty() && url.query().is_none();
+    url::Url::parse(text)
+        .is_ok_and(is_plain)
+        .then_some(())
+        .ok_or("use an address such as https://minio.example:9000".into())
+}
+
+fn region(name: &str) -> Result<(), String> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_plain.then_some(()).ok_or("use a name such as eu-west-1".into())
+}
+
+fn canned_acl(name: &str) -> Result<(), String> {
+    const NAMES: [&str; 7] = [
+        "private",
+        "public-read",
+        "public-read-write",
+        "authenticated-read",
+        "aws-exec-read",
+        "bucket-owner-read",
+        "bucket-owner-full-control",
+    ];
+    NAMES.contains(&name).then_some(()).ok_or_else(|| one_of(&NAMES))
+}
+
+fn table_name(name: &str) -> Result<(), String> {
+    let parts = name.split_once('.').filter(|(database, table)| !database.is_empty() && !table.is_empty());
+    parts.map(drop).ok_or("write it as DATABASE.TABLE".into())
 }

@@ -53,8 +53,8 @@ impl Job {
     /// The arguments of `gpw` for this job, without secrets.
     pub fn arguments(&self) -> Vec<String> {
         let path = |path: &PathBuf| {
-            let text = path.to_string_lossy();
-            if text.starts_with('-') { format!("./{text}") } else { text.into() }
+            let text = crate::run::address::shown(path);
+            if text.starts_with('-') { format!("./{text}") } else { text }
         };
         let paths = self.sources.iter().chain([&self.output]).map(path);
         std::iter::once("convert".into()).chain(paths).chain(self.options.flags()).collect()

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub use catalogue::SETTINGS;
 pub use command::Shell;
 pub use options::*;
-pub use presets::{Preset, Presets, config_folder};
+pub use presets::{Preset, Presets, cache_folder, config_folder};
 pub use setting::{Group, Input, Scope, Setting};
 #[doc(hidden)]
 pub use stored::{document, read_document, write_atomically};

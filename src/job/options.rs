@@ -17,11 +17,13 @@ pub struct Options {
     pub write: WriteOptions,
     pub existing: ExistingData,
     pub resources: Resources,
+    pub cloud: CloudOptions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReadOptions {
     pub layers: Vec<String>,
+    pub sql: Option<String>,
     pub source_crs: Option<String>,
     pub encoding: Option<String>,
     pub x: Option<String>,
@@ -173,6 +175,49 @@ pub struct Resources {
 impl Default for Resources {
     fn default() -> Self {
         Self { threads: None, memory: Size(1_000_000_000), temp_dir: None }
+    }
+}
+
+/// How to reach S3, for a source or a destination there. None of these is a secret.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CloudOptions {
+    pub profile: Option<String>,
+    pub endpoint: Option<String>,
+    pub region: Option<String>,
+    pub path_style: bool,
+    pub role_arn: Option<String>,
+    pub role_session_name: Option<String>,
+    pub external_id: Option<String>,
+    pub instance_credentials: bool,
+    pub acl: Option<String>,
+    pub part_size: Size,
+    pub concurrency: usize,
+    pub retries: usize,
+    pub timeout_seconds: usize,
+    /// `DATABASE.TABLE`.
+    pub glue_table: Option<String>,
+    pub glue_if_exists: IfTableExists,
+}
+
+impl Default for CloudOptions {
+    fn default() -> Self {
+        Self {
+            profile: None,
+            endpoint: None,
+            region: None,
+            path_style: false,
+            role_arn: None,
+            role_session_name: None,
+            external_id: None,
+            instance_credentials: false,
+            acl: None,
+            part_size: Size(8 << 20),
+            concurrency: 8,
+            retries: 8,
+            timeout_seconds: 300,
+            glue_table: None,
+            glue_if_exists: IfTableExists::default(),
+        }
     }
 }
 

@@ -28,6 +28,12 @@ pub fn config_folder() -> Result<PathBuf> {
     folders.map(|folders| folders.config_dir().into()).ok_or(Error::Usage("this user has no home folder".into()))
 }
 
+/// The folder for this user's log, and for rows that wait on their way to a bucket.
+pub fn cache_folder() -> PathBuf {
+    let folders = directories::ProjectDirs::from("", "", "geoparquet-writer");
+    folders.map_or_else(|| std::env::temp_dir().join("geoparquet-writer"), |folders| folders.cache_dir().into())
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Preset {
     pub name: String,

@@ -1,7 +1,7 @@
 //! One option, described well enough for any front to show, read and store it.
 
 use super::{Options, SETTINGS, Word};
-use crate::run::{Error, Result};
+use crate::run::{Error, Result, address};
 
 /// The heading that an option stands under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,7 @@ pub enum Group {
     Filter,
     Tuning,
     Resources,
+    Cloud,
 }
 
 impl Group {
@@ -29,6 +30,7 @@ impl Group {
             Self::Filter => "Filter",
             Self::Tuning => "Tuning",
             Self::Resources => "Resources",
+            Self::Cloud => "Cloud",
         }
     }
 }
@@ -98,7 +100,7 @@ impl Setting {
         let words = if words.is_empty() { &default } else { words };
         (self.access.set)(options, words).map_err(|reason| Error::InvalidOption {
             option: self.name,
-            value: words.join(" "),
+            value: address::scrubbed(&words.join(" ")),
             reason,
         })
     }

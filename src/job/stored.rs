@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use toml::{Table, Value};
 
 use super::{Input, Job, Options, SETTINGS, Scope, Setting};
-use crate::run::{Error, IoContext, Result};
+use crate::run::{Error, IoContext, Result, address};
 
 /// The version of preset, job and settings files.
 const FORMAT: i64 = 1;
@@ -58,9 +58,8 @@ impl Options {
 
     /// These options without the open options that look like credentials.
     pub(super) fn without_secrets(&self) -> Self {
-        const SECRET: [&str; 8] = ["PASSW", "PWD", "TOKEN", "SECRET", "API_KEY", "ACCESS_KEY", "AUTH", "HEADERS"];
         let mut options = self.clone();
-        options.read.open_options.retain(|pair| !SECRET.iter().any(|part| pair.name.to_uppercase().contains(part)));
+        options.read.open_options.retain(|pair| !address::is_secret(&pair.name));
         options
     }
 }
@@ -72,6 +71,9 @@ impl Job {
     pub fn save(&self, path: &Path) -> Result<()> {
         let folder = folder_of(path)?;
         let relative = |path: &PathBuf| -> Result<String> {
+            if address::is_url(path) || address::without_secrets(path) != *path {
+                return Ok(address::shown(path));
+            }
             let path = relative_to(&normalised(path)?, &folder);
             let text =
                 path.to_str().ok_or_else(|| Error::Usage(format!("the path {} is not Unicode", path.display())))?;
@@ -88,7 +90,10 @@ impl Job {
     pub fn load(path: &Path) -> Result<Self> {
         let folder = folder_of(path)?;
         let (table, mut options) = read_document(path, &JOB_SCOPES)?;
-        let resolve = |value: &Value| normalised(&folder.join(value.as_str()?)).ok();
+        let resolve = |value: &Value| match Path::new(value.as_str()?) {
+            url if address::is_url(url) => Some(url.into()),
+            path => normalised(&folder.join(path)).ok(),
+        };
         let sources = table.get("sources").and_then(|list| list.as_array()?.iter().map(resolve).collect());
         let (Some(sources), Some(output)) = (sources, table.get("output").and_then(resolve)) else {
             return Err(Error::StoredFile {

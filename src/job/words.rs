@@ -55,10 +55,12 @@ choice!(/** What a coded-value domain gives. */ Domains { Codes = "codes", Label
 choice!(ReaderChoice { Auto = "auto", Gdal = "gdal" });
 choice!(DecimalSeparator { Auto = "auto", Point = "point", Comma = "comma" });
 choice!(Delimiter { Auto = "auto", Comma = "comma", Semicolon = "semicolon", Tab = "tab", Pipe = "pipe", Space = "space" });
+choice!(IfTableExists { Fail = "fail", Skip = "skip", Replace = "replace" });
+choice!(/** The engine that a `CREATE TABLE` statement is for. */ SqlDialect { Hive = "hive", Athena = "athena", Trino = "trino" });
 choice!(OnOff { On = "on", Off = "off" });
 choice!(TimeUnit { Year = "year", Month = "month", Day = "day", Hour = "hour" });
 
-fn one_of(choices: &[&str]) -> String {
+pub(super) fn one_of(choices: &[&str]) -> String {
     format!("use one of {}", choices.join(", "))
 }
 

@@ -13,10 +13,10 @@ use crate::job::{
     Codec, Compression, GeoParquetVersion, Group, Options, Partitioning, SETTINGS, SchemaChange, Scope, Setting, Sort,
     Word,
 };
-use crate::run::{Error, Result};
+use crate::run::{Error, Result, address};
 use crate::shape::Projection;
 use crate::source::Location;
-use crate::storage::{dataset_files, folder_of};
+use crate::storage::{Contents, Store, StoredFile, folder_of};
 use crate::values::{names, type_name};
 
 const SCOPES: [Scope; 3] = [Scope::Writer, Scope::Output, Scope::Source];
@@ -34,28 +34,39 @@ pub struct KnownDataset {
 }
 
 impl KnownDataset {
-    /// The dataset at `path`, from its record or, for another tool's, from its first file. `None` if there is none yet.
-    pub fn at(path: &Path) -> Result<Option<Self>> {
-        if !path.is_dir() {
-            return Ok(None);
+    /// The dataset at `path`, or `None` if there is none yet.
+    pub fn at(path: &Path, store: &dyn Store) -> Result<Option<Self>> {
+        store.contents(path)?.map_or(Ok(None), |contents| Self::of(path, &contents))
+    }
+
+    /// The dataset that must be at `path`.
+    pub fn expected_at(path: &Path, store: &dyn Store) -> Result<Self> {
+        let cause = "it is not a folder of Parquet files".into();
+        match Self::at(&store.locate(path, true)?, store)? {
+            None if store.file(path)?.is_none() && address::is_url(path) => Err(Error::Missing(path.into())),
+            known => known.ok_or(Error::NotVectorData { origin: path.display().to_string(), cause }),
         }
-        let (record, files) = (Record::read(path)?, dataset_files(path)?);
+    }
+
+    /// From its record or, for another tool's, from its first file.
+    pub fn of(path: &Path, Contents { record, files }: &Contents) -> Result<Option<Self>> {
         let mut folders: Vec<String> = files.iter().map(|file| folder_of(&file.relative).into()).collect();
         folders.dedup();
-        let (shape, batches) = match (record, files.first()) {
-            (Some(Record { pending: Some(commit), batches, .. }), _) if commit.has_landed(path) => {
-                (commit.shape, batches.into_iter().chain(commit.batch).collect())
-            }
+        let (shape, batches) = match (record.clone(), files.first()) {
             (Some(record), _) => (record.shape, record.batches),
             (None, Some(_)) if !crate::source::is_dataset(files.iter().map(|file| file.relative.as_str())) => {
                 let cause =
                     "its files have names of their own, as separate layers do, and are not the parts of one dataset";
                 return Err(Error::Usage(format!("{} is not a dataset: {cause}", path.display())));
             }
-            (None, Some(first)) => (shape_of_file(path, &first.path, &folders[0])?, Vec::new()),
+            (None, Some(first)) => (shape_of_file(path, first)?, Vec::new()),
             (None, None) => return Ok(None),
         };
         Ok(Some(Self { path: path.into(), shape, batches, folders }))
+    }
+
+    pub fn into_record(self) -> Record {
+        Record { shape: self.shape, batches: self.batches, ..Record::default() }
     }
 
     /// The options that it was written with.
@@ -102,8 +113,8 @@ fn options_of(shape: &DatasetShape, path: &Path) -> Result<Options> {
         .map_err(|cause| Error::StoredFile { path: path.into(), reason: format!("has a damaged record: {cause}") })
 }
 
-fn shape_of_file(dataset: &Path, file: &Path, folder: &str) -> Result<DatasetShape> {
-    let input = Location::on_disk(file).open()?;
+fn shape_of_file(dataset: &Path, file: &StoredFile) -> Result<DatasetShape> {
+    let (input, folder) = (Location::of(file).open()?, folder_of(&file.relative));
     let read = || {
         let footer = Footer::read(&input)?;
         Ok::<_, String>((footer.geometries()?, footer.geo()?, footer))

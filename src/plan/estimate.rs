@@ -60,7 +60,8 @@ impl Output {
             .map(|layer| Sample::take(layer.clone(), monitor, &mut |_| {}))
             .collect::<Result<Vec<_>>>()?;
         let layers = samples.iter().map(|sample| sample.layer.clone()).collect();
-        let mut output = Self::new(self.name.clone(), self.target.clone(), self.kind, layers, &self.options)?;
+        let dataset = self.dataset.clone();
+        let mut output = Self::new(self.name.clone(), self.target.clone(), self.kind, layers, dataset, &self.options)?;
         output.existing.clone_from(&self.existing);
         output.estimate_from(samples, monitor)
     }

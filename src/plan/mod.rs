@@ -8,17 +8,18 @@ mod output;
 mod sample;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use self::dataset::{KnownDataset, admit};
 pub use self::estimate::{CodecTrial, Estimate, FolderEstimate};
 pub use self::output::Output;
 pub use self::sample::Sample;
 use crate::format::folders::file_name;
-use crate::job::{Job, Options, WriteMode};
-use crate::run::{Error, IoContext, Monitor, Notes, Result, Workers};
+use crate::job::{Job, WriteMode};
+use crate::run::{Error, Monitor, Notes, Result, Workers, address};
 use crate::shape::check_names;
 use crate::source::{Catalog, Layer};
-use crate::storage::{Existing, TargetKind, protect};
+use crate::storage::{Existing, Store, TargetKind, store_of};
 use crate::values::names::UniqueNames;
 
 /// Each revision settles something for good, so a layer that needs more than this is being changed as it is read.
@@ -31,6 +32,8 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     /// Notes on the job as a whole.
     pub notes: Notes,
+    /// Absent in a preview of a job that writes to a bucket.
+    pub(crate) store: Option<Arc<dyn Store>>,
 }
 
 impl Plan {
@@ -40,27 +43,44 @@ impl Plan {
 
     pub(crate) fn open(job: &Job, workers: &Workers) -> Result<Self> {
         check(job)?;
-        workers.monitor.report(crate::run::Stage::Opening, &job.sources[0].display().to_string(), 0, None);
-        let listing = job.clone();
-        let catalog = workers
-            .spawn(move || Catalog::list(&listing.sources, Some(&listing.output), &listing.options.read))
-            .wait()?;
+        workers.monitor.report(crate::run::Stage::Opening, &address::shown(&job.sources[0]), 0, None);
+        // On the pool, so that a cancel need not wait for a slow disk or server.
+        let (listing, planning) = (job.clone(), job.clone());
+        let store = workers.spawn(move || {
+            let store = store_of(&listing.output, &listing.options.cloud)?;
+            Ok((store, Catalog::list(&listing.sources, Some(&listing.output), &listing.options)?))
+        });
+        let (store, catalog) = store.wait()?;
         let (entries, notes) = catalog.choose(&job.options.read.layers)?;
         check_layer_count(job, entries.iter().map(|entry| &entry.name))?;
         let layers = Catalog::open(&entries, &job.options, workers)?
             .into_iter()
             .map(|layer| layer?.decided(workers))
             .collect::<Result<_>>()?;
-        Ok(Self { notes, ..Self::of_layers(job, layers)? })
+        Ok(Self { notes, ..workers.spawn(move || Self::in_store(&planning, layers, Some(store))).wait()? })
     }
 
-    /// Plans a job on layers that are already open, which is quick enough to do at each change of a form.
+    /// Plans a job on layers that are already open.
     pub fn of_layers(job: &Job, layers: Vec<Layer>) -> Result<Self> {
         check(job)?;
+        Self::in_store(job, layers, Some(store_of(&job.output, &job.options.cloud)?))
+    }
+
+    /// Like [`Plan::of_layers`], but never asks a bucket what it holds, and so can follow each key that is typed.
+    pub fn preview(job: &Job, layers: Vec<Layer>) -> Result<Self> {
+        match address::in_bucket(&job.output) {
+            Some(_) => check(job).and_then(|()| Self::in_store(job, layers, None)),
+            None => Self::of_layers(job, layers),
+        }
+    }
+
+    fn in_store(job: &Job, layers: Vec<Layer>, store: Option<Arc<dyn Store>>) -> Result<Self> {
+        let joins = job.options.existing.mode.joins_dataset();
         check_layer_count(job, layers.iter().map(|layer| &layer.entry.name))?;
         check_names(&layers.iter().map(output::shape_of).collect::<Vec<_>>(), &job.options.shape)?;
         let sources: Vec<PathBuf> = layers.iter().map(|layer| layer.entry.path.clone()).collect();
-        let destination = destination(&job.output, &job.options)?;
+        // Writers of one dataset must agree on its lock, by whichever link they reach it.
+        let destination = store.as_ref().map_or(Ok(job.output.clone()), |store| store.locate(&job.output, joins))?;
         let groups: Vec<Vec<Layer>> =
             if job.options.shape.merge { vec![layers] } else { layers.into_iter().map(|layer| vec![layer]).collect() };
         let alone = groups.len() == 1;
@@ -72,18 +92,28 @@ impl Plan {
         let mut outputs = Vec::new();
         for ((layers, name), file) in groups.into_iter().zip(names).zip(files) {
             let (target, kind) = match job.options.is_dataset() {
-                true => (if alone { destination.clone() } else { destination.join(file) }, TargetKind::Dataset),
+                true => {
+                    (if alone { destination.clone() } else { address::join(&destination, &file) }, TargetKind::Dataset)
+                }
                 false if names_a_file(&destination) => (destination.clone(), TargetKind::File),
-                false => (destination.join(file + ".parquet"), TargetKind::File),
+                false => (address::join(&destination, &(file + ".parquet")), TargetKind::File),
             };
-            if job.options.existing.mode != WriteMode::Append {
-                protect(&target, &sources)?;
+            let (mut existing, mut dataset) = (None, None);
+            if let Some(store) = &store {
+                store.protect(&target, &sources, &job.options)?;
+                existing = store.existing(&target, kind)?;
+                dataset = joins.then(|| KnownDataset::at(&target, &**store)).transpose()?.flatten().map(Arc::new);
             }
-            let mut output = Output::new(name, target, kind, layers, &job.options)?;
-            output.existing = Existing::at(&output.target, kind)?;
+            let mut output = Output::new(name, target, kind, layers, dataset, &job.options)?;
+            output.existing = existing;
             outputs.push(output);
         }
-        Ok(Self { job: job.clone(), outputs, notes: Notes::default() })
+        if job.options.cloud.glue_table.is_some()
+            && !(alone && job.options.is_dataset() && address::in_bucket(&job.output).is_some())
+        {
+            return Err(Error::Usage("a Glue table needs one partitioned dataset in S3".into()));
+        }
+        Ok(Self { job: job.clone(), outputs, notes: Notes::default(), store })
     }
 
     /// What the job would destroy, wholly or in part.
@@ -103,9 +133,6 @@ fn check(job: &Job) -> Result<()> {
     match (job.sources.is_empty(), job.output.as_os_str().is_empty()) {
         (true, _) => Err(Error::Usage("there is no source to convert".into())),
         (_, true) => Err(Error::Usage("there is no destination to write to".into())),
-        _ if job.output.to_string_lossy().contains("://") => {
-            Err(Error::Usage(format!("{} is a URL, and the destination must be on a disk", job.output.display())))
-        }
         _ => Ok(()),
     }
 }
@@ -130,23 +157,4 @@ pub fn names_a_file(output: &Path) -> bool {
     output
         .extension()
         .is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet") || suffix.eq_ignore_ascii_case("geoparquet"))
-}
-
-/// The output as an absolute path that ends in a name.
-fn destination(output: &Path, options: &Options) -> Result<PathBuf> {
-    // Writers of one dataset must agree on its lock, by whichever link they reach it.
-    let resolve = output.file_name().is_none() || options.existing.mode.joins_dataset();
-    let absolute = output
-        .canonicalize()
-        .ok()
-        .filter(|_| resolve)
-        .map_or_else(|| std::path::absolute(output), Ok)
-        .writing(output)?;
-    let absolute: PathBuf = absolute.components().collect();
-    // Windows gives resolved paths a prefix that other programs do not expect.
-    let plain = absolute
-        .to_str()
-        .and_then(|text| text.strip_prefix(r"\\?\"))
-        .filter(|rest| cfg!(windows) && !rest.starts_with("UNC"));
-    Ok(plain.map_or(absolute.clone(), PathBuf::from))
 }

@@ -53,21 +53,15 @@ pub(super) fn shape_of(layer: &Layer) -> SourceShape<'_> {
 }
 
 impl Output {
+    /// `dataset` is the one that it joins.
     pub(crate) fn new(
         name: String,
         target: PathBuf,
         kind: TargetKind,
         layers: Vec<Layer>,
+        dataset: Option<Arc<KnownDataset>>,
         options: &Options,
     ) -> Result<Self> {
-        let dataset = options
-            .existing
-            .mode
-            .joins_dataset()
-            .then(|| KnownDataset::at(&target))
-            .transpose()?
-            .flatten()
-            .map(Arc::new);
         let mut options = options.clone();
         if kind == TargetKind::Dataset {
             options.partition.get_or_insert_default();

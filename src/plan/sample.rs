@@ -94,10 +94,7 @@ impl Sample {
             }
         }
         // Headers and brackets are in no batch's share, and a sample that skips anything skips far more.
-        if share == 0.0
-            || share > 0.7
-            || !sample.layer.entry.path.metadata().is_ok_and(|file| file.len() > 1 << 20) && !sample.counted
-        {
+        if share == 0.0 || share > 0.7 || sample.layer.entry.bytes <= 1 << 20 && !sample.counted {
             (sample.total_rows, sample.counted) = (seen as u64, true);
         }
         Ok(sample)

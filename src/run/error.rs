@@ -77,6 +77,19 @@ pub enum Error {
     ChangedMeanwhile(PathBuf),
     #[error("{} failed its check after writing: {cause}", path.display())]
     FailedVerification { path: PathBuf, cause: String },
+    #[error("{cause}. By then {} had been written", written.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "))]
+    PartlyDone { written: Vec<PathBuf>, cause: Box<Error> },
+
+    #[error("there are no usable AWS credentials: {0}")]
+    NoCredentials(String),
+    #[error("{} is the root of a bucket, where a dataset would own every object", .0.display())]
+    BucketRoot(PathBuf),
+    #[error("the store of {} has no conditional writes, without which an append or a compaction could lose rows", .0.display())]
+    NoConditionalWrites(PathBuf),
+    #[error("the Glue table {0} already exists")]
+    TableExists(String),
+    #[error("cannot register the Glue table {table}: {cause}")]
+    Unregistered { table: String, cause: String },
 
     /// The first rows misled the plan. A conversion handles this itself, by running again.
     #[doc(hidden)]
@@ -128,13 +141,17 @@ pub enum Remedy {
     SkipBadRows,
     AllowSchemaChange,
     RaiseFolderLimit,
+    ChooseProfile,
+    ReplaceTable,
 }
 
 impl Error {
     pub fn remedy(&self) -> Option<Remedy> {
         Some(match self {
             Self::Exists(_) => Remedy::Overwrite,
-            Self::ForeignFiles { .. } | Self::EmptyReplacement(_) => Remedy::Force,
+            Self::ForeignFiles { .. } | Self::EmptyReplacement(_) | Self::BucketRoot(_) => Remedy::Force,
+            Self::NoCredentials(_) => Remedy::ChooseProfile,
+            Self::TableExists(_) => Remedy::ReplaceTable,
             Self::SeveralLayers { .. } => Remedy::ChooseLayers,
             Self::NoCoordinates { .. } => Remedy::ChooseCoordinates,
             Self::CrsNeeded { .. } | Self::UnreadableCrs { .. } => Remedy::SetSourceCrs,
@@ -156,6 +173,11 @@ impl Error {
     /// Whether the request was wrong, rather than the data or the disk.
     pub fn is_usage(&self) -> bool {
         matches!(self, Self::InvalidOption { .. } | Self::Usage(_) | Self::NoSuchPreset { .. })
+    }
+
+    /// This error, from a job that had already published some outputs.
+    pub(crate) fn after(self, written: &[PathBuf]) -> Self {
+        if written.is_empty() { self } else { Self::PartlyDone { written: written.into(), cause: self.into() } }
     }
 
     pub(crate) fn unreadable(origin: impl fmt::Display, cause: impl fmt::Display) -> Self {
@@ -242,6 +264,12 @@ impl<T> IoContext<T> for io::Result<T> {
     fn writing(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::Unwritable { path: path.into(), cause: plain(&cause) })
     }
+}
+
+/// The innermost cause of another library's error, which is the one that says what happened.
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    super::address::scrubbed(root.to_string().split(" (os error").next().unwrap_or_default())
 }
 
 fn plain(cause: &io::Error) -> String {

@@ -15,12 +15,15 @@ pub(crate) struct MemoryShares {
     pub holding: usize,
     /// Row groups between being cut and being written.
     pub encoding: usize,
+    /// Parts of files on their way to a bucket.
+    #[cfg_attr(not(feature = "cloud"), expect(dead_code))]
+    pub uploading: usize,
 }
 
 impl MemoryShares {
     pub fn of(memory: u64) -> Self {
         let memory = usize::try_from(memory).unwrap_or(usize::MAX);
-        Self { reading: memory / 8, holding: memory / 4 * 3, encoding: memory / 2 }
+        Self { reading: memory / 8, holding: memory / 4 * 3, encoding: memory / 2, uploading: memory / 8 }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -26,6 +26,8 @@ pub enum Stage {
     Sorting,
     Writing,
     Validating,
+    /// Waiting for the last parts to reach a bucket.
+    Uploading,
     Publishing,
 }
 
@@ -39,6 +41,7 @@ impl fmt::Display for Stage {
             Self::Sorting => "Sorting",
             Self::Writing => "Writing",
             Self::Validating => "Validating",
+            Self::Uploading => "Uploading",
             Self::Publishing => "Finishing",
         })
     }
@@ -53,6 +56,8 @@ pub struct Progress {
     pub rows: u64,
     /// From 0 to 1, where the total is known.
     pub fraction: Option<f64>,
+    /// The bytes that have reached a bucket.
+    pub uploaded: u64,
 }
 
 /// A progress sink and a cancel flag. Clones share both.
@@ -60,6 +65,7 @@ pub struct Progress {
 pub struct Monitor {
     /// This monitor's own flag comes last, after those of the work that it is part of.
     flags: Flags,
+    pub(crate) uploaded: Arc<AtomicU64>,
     sink: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
@@ -75,7 +81,7 @@ impl Default for Flags {
 impl Monitor {
     /// A monitor that calls `sink`, from any thread, as work advances.
     pub fn new(sink: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { flags: Flags::default(), sink: Some(Arc::new(sink)) }
+        Self { sink: Some(Arc::new(sink)), ..Self::default() }
     }
 
     /// Asks the work to stop. It then returns [`Error::Cancelled`] and leaves nothing behind.
@@ -102,7 +108,8 @@ impl Monitor {
 
     pub(crate) fn report(&self, stage: Stage, subject: &str, rows: u64, fraction: Option<f64>) {
         if let Some(sink) = &self.sink {
-            sink(Progress { stage, subject: subject.into(), rows, fraction: fraction.map(|part| part.min(1.0)) });
+            let (fraction, uploaded) = (fraction.map(|part| part.min(1.0)), self.uploaded.load(Ordering::Relaxed));
+            sink(Progress { stage, subject: subject.into(), rows, fraction, uploaded });
         }
     }
 

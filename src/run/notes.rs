@@ -58,6 +58,8 @@ pub enum NoteKind {
     ReaderWarning { message: String },
     BatchAlreadyLanded { batch: String },
     NothingToCompact,
+    TableRegistered { table: String, partitions: usize },
+    TableLeftAlone { table: String },
     TinyFiles { median_bytes: u64 },
     LargeFooter { bytes: u64 },
     NumericLookingKey { key: String, example: String },
@@ -72,6 +74,8 @@ pub enum TextReason {
     AmbiguousNumbers,
     LongIntegers,
     MixedValues,
+    /// Such as an infinite date, or an array of arrays.
+    NoSuchType,
 }
 
 impl Note {
@@ -169,6 +173,13 @@ impl fmt::Display for Note {
             }
             ReaderWarning { message } => format!("GDAL warned: {message}"),
             BatchAlreadyLanded { batch } => format!("Batch '{batch}' is already in the dataset, so nothing was added"),
+            TableRegistered { table, partitions } => {
+                format!(
+                    "The Glue table {table} describes the dataset, with {} added",
+                    counted(*partitions as u64, "partition")
+                )
+            }
+            TableLeftAlone { table } => format!("The Glue table {table} already exists, and was left as it is"),
             NothingToCompact => "Every partition already has as few files as the size limit allows".into(),
             TinyFiles { median_bytes } => {
                 format!("{files} of about {} each will be slow to read; a coarser key makes fewer", size(*median_bytes))
@@ -197,6 +208,7 @@ impl fmt::Display for TextReason {
             Self::AmbiguousDates => "the day and month of its dates could be swapped",
             Self::AmbiguousNumbers => "its separators could mark decimals or thousands",
             Self::LongIntegers => "it has integers too long for its type",
+            Self::NoSuchType => "it has values that no other Parquet type holds exactly",
             Self::MixedValues => "it mixes numbers or dates with other values",
         })
     }

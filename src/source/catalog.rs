@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::discover::{Discovery, Found, Neighbours, sibling};
 use super::reader::RawLayer;
-use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, shapefile, table};
+use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, remote, shapefile, table};
 use crate::job::{Options, ReadOptions, ReaderChoice};
-use crate::run::{Error, NoteKind, Notes, Result, Workers};
+use crate::run::{Error, NoteKind, Notes, Result, Workers, address};
+use crate::storage::StoredFile;
 use crate::values::names;
 
 /// A layer that is known by name, but not yet opened.
@@ -58,6 +59,16 @@ impl LayerEntry {
         Self { alias, ..self }
     }
 
+    pub(super) fn of_size(self, bytes: u64) -> Self {
+        Self { bytes, ..self }
+    }
+
+    /// The layer of a `copy` of what is at `url`. It holds on to `keeper`, which keeps the copy.
+    pub(super) fn fetched_from(self, url: &Location, copy: &Path, keeper: impl Send + Sync + 'static) -> Self {
+        let (origin, open) = (self.origin.replace(&copy.display().to_string(), &url.to_string()), self.open.clone());
+        Self { path: url.disk.clone(), origin, open: Arc::new(move || (&keeper, open()).1), ..self }
+    }
+
     /// Whether a job that names no layers takes it.
     pub fn is_taken_by_default(&self) -> bool {
         !self.remarks
@@ -73,12 +84,26 @@ pub struct Catalog {
 
 impl Catalog {
     /// Lists the layers of `sources`. Folders and wildcards leave out `output`.
-    pub fn list(sources: &[PathBuf], output: Option<&Path>, options: &ReadOptions) -> Result<Self> {
+    pub fn list(sources: &[PathBuf], output: Option<&Path>, all: &Options) -> Result<Self> {
         crate::ffi::ready()?;
+        let options = &all.read;
         let (mut discovery, mut catalog) = (Discovery::new(output), Self::default());
         for (source, path) in sources.iter().enumerate() {
-            discovery.add(path)?;
-            let before = catalog.entries.len();
+            let (before, scheme) = (catalog.entries.len(), address::split(path).map(|(scheme, _)| scheme));
+            if options.sql.is_some() && !scheme.as_ref().is_some_and(|scheme| scheme.starts_with("postgres")) {
+                return Err(Error::Usage(format!(
+                    "a query needs a postgresql:// source, which {} is not",
+                    address::shown(path)
+                )));
+            } else if scheme.is_some() {
+                catalog
+                    .entries
+                    .extend(remote::entries(path, all)?.into_iter().map(|entry| LayerEntry { source, ..entry }));
+            } else if address::without_secrets(path) != *path {
+                return Err(Error::Usage("name a database as postgresql://user@host:port/database".into()));
+            } else {
+                discovery.add(path)?;
+            }
             for found in std::mem::take(&mut discovery.found) {
                 let doubtful = matches!(found, Found::File { doubtful: true, .. });
                 match (entries_of(&found, options), &found) {
@@ -93,7 +118,7 @@ impl Catalog {
                 }
             }
             if catalog.entries.len() == before {
-                return Err(Error::NotVectorData { origin: path.display().to_string(), cause: String::new() });
+                return Err(Error::NotVectorData { origin: address::shown(path), cause: String::new() });
             }
         }
         // A text file beside real sources is far more often a readme than a table.
@@ -113,12 +138,8 @@ impl Catalog {
     }
 
     /// One layer for the Parquet files of one partition, as they are, without the keys in their path.
-    pub(crate) fn of_partition(folder: &Path, files: Vec<PathBuf>) -> LayerEntry {
-        parquet::entry(
-            &Location::on_disk(folder),
-            files.into_iter().map(Location::on_disk).collect(),
-            parquet::Keys::Ignored,
-        )
+    pub(crate) fn of_partition(folder: &Path, files: &[StoredFile]) -> LayerEntry {
+        parquet::entry(&Location::on_disk(folder), files.iter().map(Location::of).collect(), parquet::Keys::Ignored)
     }
 
     /// The layers that `wanted` names, or all if it is empty, with notes on what is passed over.

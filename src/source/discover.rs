@@ -8,7 +8,7 @@ use super::Location;
 use crate::ffi::VirtualFile;
 use crate::format::record::{RECORD_NAME, is_parquet};
 use crate::run::{Error, IoContext, Result, limits};
-use crate::storage::{dataset_files, folder_of, walk};
+use crate::storage::{Disk, Store, folder_of, walk};
 
 /// The suffixes of files that hold vector data, or hold files that do.
 pub const SUFFIXES: &[&str] = &[
@@ -167,7 +167,11 @@ impl Discovery {
         })?;
         entries.retain(|entry| !entry.name().starts_with('.') && !self.is_output(&entry.path, Some(&own)));
         if folder.join(RECORD_NAME).exists() || is_dataset(entries.iter().map(|entry| entry.relative.as_str())) {
-            let files = dataset_files(folder)?.into_iter().filter(|file| !self.is_output(&file.path, Some(&own)));
+            let files = Disk
+                .contents(folder)?
+                .into_iter()
+                .flat_map(|contents| contents.files)
+                .filter(|file| !self.is_output(&file.path, Some(&own)));
             let files = files.map(|file| Location::on_disk(file.path)).collect();
             self.found.push(Found::Dataset { root, files });
             return Ok(());
@@ -332,6 +336,13 @@ fn main_file(location: &Location, neighbours: &Neighbours) -> Option<Location> {
         .iter()
         .filter(|(_, parts)| parts.contains(&suffix.as_str()))
         .find_map(|(main, _)| sibling(location, neighbours, main))
+}
+
+/// The suffixes of the parts that may lie beside a file, in the letter case of its own.
+pub fn parts_of(main: &Path) -> Vec<String> {
+    let own = main.extension().unwrap_or_default().to_string_lossy();
+    let parts = PARTS.iter().filter(|(suffix, _)| own.eq_ignore_ascii_case(suffix)).flat_map(|(_, parts)| *parts);
+    parts.map(|part| if own == own.to_uppercase() { part.to_uppercase() } else { part.to_string() }).collect()
 }
 
 /// Whether `path` is a part or a side file of one of `others`, as a `.dbf` is of its `.shp`.

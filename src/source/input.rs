@@ -1,4 +1,4 @@
-//! Files to read, on disk or inside an archive.
+//! Files to read: on disk, inside an archive or in a bucket.
 
 use std::fmt;
 use std::fs::File;
@@ -10,21 +10,28 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::blocks::Blocks;
 use crate::ffi::VirtualFile;
 use crate::run::{Error, IoContext, Result, Task, lock};
-use crate::storage::read_at;
+use crate::storage::{RemoteFile, StoredFile, read_at};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Location {
     /// The file or folder itself, or the archive that holds it.
     pub disk: PathBuf,
     /// Inside an archive: GDAL's path to it, and its path there.
     inside: Option<(String, String)>,
+    /// In a bucket: the way to read it, and its size.
+    remote: Option<(Arc<dyn RemoteFile>, u64)>,
 }
 
 impl Location {
     pub fn on_disk(path: impl Into<PathBuf>) -> Self {
-        Self { disk: path.into(), inside: None }
+        Self { disk: path.into(), inside: None, remote: None }
+    }
+
+    pub fn of(file: &StoredFile) -> Self {
+        Self { remote: file.remote.clone().map(|remote| (remote, file.bytes)), ..Self::on_disk(&file.path) }
     }
 
     /// The top of this archive, as GDAL's `handler`, such as `vsizip`, sees it.
@@ -36,13 +43,13 @@ impl Location {
         } else {
             format!("{{{path}}}")
         };
-        Ok(Self { disk: self.disk.clone(), inside: Some((format!("/{handler}/{path}"), self.inner_path().into())) })
+        Ok(Self { inside: Some((format!("/{handler}/{path}"), self.inner_path().into())), ..self.clone() })
     }
 
     /// An entry of this archive.
     pub fn member(&self, relative: &str) -> Result<Self> {
         let inner = format!("{}/{relative}", self.inner_path()).trim_start_matches('/').into();
-        Ok(Self { disk: self.disk.clone(), inside: Some((format!("{}/{relative}", self.gdal_path()?), inner)) })
+        Ok(Self { inside: Some((format!("{}/{relative}", self.gdal_path()?), inner)), ..self.clone() })
     }
 
     fn inner_path(&self) -> &str {
@@ -94,9 +101,10 @@ impl Location {
     }
 
     pub fn open(&self) -> Result<Input> {
-        let handle = match &self.inside {
-            None => Handle::Disk(File::open(&self.disk).reading(&self.disk)?),
-            Some((path, _)) => {
+        let handle = match (&self.inside, self.remote.clone()) {
+            (None, Some((file, size))) => Handle::Remote(Blocks::new(file, size)),
+            (None, None) => Handle::Disk(File::open(&self.disk).reading(&self.disk)?),
+            (Some((path, _)), _) => {
                 Handle::Packed(Mutex::new(VirtualFile::open(path).map_err(|cause| Error::unreadable(self, cause))?))
             }
         };
@@ -116,6 +124,7 @@ impl fmt::Display for Location {
 enum Handle {
     Disk(File),
     Packed(Mutex<VirtualFile>),
+    Remote(Blocks),
 }
 
 /// An open file that any thread may read at any place.
@@ -130,6 +139,7 @@ impl Input {
         let size = match &*self.handle {
             Handle::Disk(file) => file.metadata().map(|metadata| metadata.len()),
             Handle::Packed(file) => lock(file).seek(SeekFrom::End(0)),
+            Handle::Remote(blocks) => Ok(blocks.size),
         };
         size.map_err(|cause| self.failed(cause))
     }
@@ -149,7 +159,7 @@ impl Input {
 
     /// Whether reading out of order costs no more than reading in order.
     pub fn seeks_quickly(&self) -> bool {
-        matches!(*self.handle, Handle::Disk(_))
+        !matches!(*self.handle, Handle::Packed(_))
     }
 
     pub fn failed(&self, cause: impl fmt::Display) -> Error {
@@ -167,7 +177,7 @@ impl Input {
             let buffer = rest.split_off_mut(..(range.end - range.start) as usize).unwrap_or_default();
             let outcome = match &*self.handle {
                 Handle::Disk(file) => read_at(file, range.start, buffer),
-                Handle::Packed(_) => self.stream_from(range.start).read_exact(buffer),
+                _ => self.stream_from(range.start).read_exact(buffer),
             };
             outcome.map_err(|cause| {
                 if cause.kind() == io::ErrorKind::UnexpectedEof {
@@ -232,6 +242,7 @@ impl Read for Stream {
                 file.seek(SeekFrom::Start(self.offset))?;
                 file.read(buffer)?
             }
+            Handle::Remote(blocks) => blocks.read_at(self.offset, buffer)?,
         };
         self.offset += count as u64;
         Ok(count)

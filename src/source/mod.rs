@@ -3,6 +3,7 @@
 //! [`discover`] turns what a user names into files, and [`catalog`] into their layers. Each format's reader only cuts
 //! its source into chunks and finds the cells in them. [`Layer`] then applies the rules about values, for all alike.
 
+mod blocks;
 mod catalog;
 mod coordinates;
 mod discover;
@@ -13,7 +14,9 @@ mod input;
 mod kml;
 mod layer;
 mod parquet;
+mod postgres;
 mod reader;
+mod remote;
 mod shapefile;
 mod table;
 mod typing;

@@ -118,3 +118,17 @@ fn replacing_partitions_keeps_the_others() {
     desk.run("convert new.csv out --partition-by kind --overwrite-partitions");
     assert_eq!(desk.column("out", "name"), ["Quay", "Zoo"]);
 }
+
+#[test]
+fn a_table_s_statement_quotes_every_name() {
+    let desk = Desk::new();
+    desk.write("odd.csv", "\"a`b\"\"c\",Kind,lon,lat\n1,x,1.5,2.5\n");
+    desk.run("convert odd.csv \"it's\" --partition-by Kind");
+    for (dialect, parts) in [
+        ("hive", ["TABLE `it's` (", "`a``b\"c` ", "PARTITIONED BY (\n  `Kind` string", "it\\'s/'"]),
+        ("trino", ["TABLE \"it's\" (", "\"a`b\"\"c\" ", "partitioned_by = ARRAY['kind']", "it''s/'"]),
+    ] {
+        let statement = desk.run(&format!("inspect \"it's\" --ddl {dialect}"));
+        assert!(parts.iter().all(|part| statement.contains(part)), "{statement}");
+    }
+}

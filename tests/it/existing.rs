@@ -68,3 +68,17 @@ fn separate_layers_are_not_compacted_into_one() {
     desk.run("convert stops.csv depots.csv out");
     desk.refuses("compact out", &["not a dataset"]);
 }
+
+#[test]
+fn long_and_foreign_paths_and_names_that_windows_reserves_all_work() {
+    let (desk, deep) = (Desk::new(), ["東京 Ελλάδα, and a long name besides"; 9].join("/"));
+    let kinds = ["CON", "a:b*?", "dot.", "nul.txt", "é"];
+    let rows: String = kinds.iter().map(|kind| format!("{kind},1.5,2.5\n")).collect();
+    desk.write(&format!("{deep}/Zürich.csv"), format!("kind,lon,lat\n{rows}"));
+    for flags in ["", "--overwrite", "--overwrite --partition-type directory"] {
+        desk.run(&format!("convert '{deep}/Zürich.csv' '{deep}/Köln' --partition-by kind {flags}"));
+        assert_eq!(desk.convert(&format!("'{deep}/Köln' --sort kind")).column("kind"), kinds, "{flags}");
+    }
+    desk.run(&format!("convert '{deep}/Zürich.csv' '{deep}/Köln' --append"));
+    assert!(desk.run(&format!("compact '{deep}/Köln'")).contains("10 rows"));
+}

@@ -2,19 +2,11 @@
 #![cfg(all(target_os = "linux", feature = "window"))]
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use crate::support::servers::Running;
 use crate::support::{Desk, Table};
-
-/// Ends its process when the test does.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
-}
 
 #[test]
 fn ctrl_enter_converts_the_source_that_it_started_with() {

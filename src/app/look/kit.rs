@@ -240,6 +240,14 @@ pub fn select<T>(
 /// A text field that fills the row. With `lines` it takes one value a line.
 pub fn text_field(ui: &mut Ui, name: &str, text: &mut String, hint: &str, wrong: bool, lines: bool) -> Response {
     let field = if lines { TextEdit::multiline(text).desired_rows(1) } else { TextEdit::singleline(text) };
+    styled_field(ui, name, field, hint, wrong)
+}
+
+pub fn password_field(ui: &mut Ui, name: &str, text: &mut String) -> Response {
+    styled_field(ui, name, TextEdit::singleline(text).password(true), name, false)
+}
+
+fn styled_field(ui: &mut Ui, name: &str, field: TextEdit, hint: &str, wrong: bool) -> Response {
     let hint = RichText::new(hint).color(palette(ui).muted.gamma_multiply(0.8));
     let response =
         ui.add(field.id_salt(name).hint_text(hint).desired_width(ui.available_width()).margin(Margin::symmetric(8, 6)));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use geoparquet_writer::Job;
 use geoparquet_writer::job::Shell;
+use geoparquet_writer::run::address;
 
 use super::picker::Pick;
 use super::remembered::Theme;
@@ -16,6 +17,7 @@ pub enum Command {
     AddFiles,
     AddFolder,
     AddByPath,
+    AddUrl,
     AddRecent(PathBuf),
     OpenSample,
     ReloadSources,
@@ -42,6 +44,7 @@ impl Command {
             Self::AddFiles => "Open files…",
             Self::AddFolder => "Open a folder…",
             Self::AddByPath => "Open by path…",
+            Self::AddUrl => "Add URL or database…",
             Self::AddRecent(path) => return path.display().to_string(),
             Self::OpenSample => "Open the sample",
             Self::ReloadSources => "Reload sources",
@@ -86,6 +89,7 @@ impl State {
             Command::AddFiles => self.pick(Pick::Sources),
             Command::AddFolder => self.pick(Pick::SourceFolder),
             Command::AddByPath => self.ask_for_path(Pick::Sources, false),
+            Command::AddUrl => self.dialog = Some(Dialog::Url { address: String::new(), password: String::new() }),
             Command::AddRecent(path) => self.open_paths(vec![path]),
             Command::OpenSample => self.open_sample(),
             Command::ReloadSources => {
@@ -157,7 +161,7 @@ impl State {
         let saved = self.one_job().map_err(geoparquet_writer::Error::Usage).and_then(|job| job.save(path));
         if self.report("The job cannot be saved", saved).is_some() {
             self.remembered.opened(path);
-            self.say(format!("Saved the job as {}", super::sources::file_name(path)));
+            self.say(format!("Saved the job as {}", address::name(path)));
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use geoparquet_writer::job::WriteMode;
-use geoparquet_writer::{Error, Existing, Job};
+use geoparquet_writer::run::address;
+use geoparquet_writer::{Error, Existing, Job, Plan};
 
 use super::background::{Background, poll};
 use super::queue::{Status, Work};
-use super::sources::{Source, file_name};
+use super::sources::Source;
 use super::{Dialog, Effect, State, Tab};
 
 /// Jobs that are planned, each with what it would destroy.
@@ -29,13 +30,17 @@ impl State {
         self.touch();
     }
 
+    pub fn is_asking_the_bucket(&self) -> bool {
+        self.checking.is_some() && self.saves_to_a_bucket()
+    }
+
     /// Plans the jobs afresh once their sources are open, so that the question is about the disk as it is now.
     pub(super) fn poll_convert(&mut self) {
         if self.wants_convert && self.due.is_none() && !self.sources.iter().any(Source::is_opening) {
             self.wants_convert = false;
             if let (Ok(drafts), None) = (self.drafts(), self.blocker()) {
                 let check = |draft: super::jobs::Draft| {
-                    let plan = draft.plan()?;
+                    let plan = Plan::of_layers(&draft.job, draft.opened())?;
                     plan.check_consent().or_else(|error| {
                         if matches!(error, Error::ForeignFiles { .. }) { Ok(()) } else { Err(error) }
                     })?;
@@ -49,7 +54,11 @@ impl State {
         match poll(&mut self.checking) {
             Some(Ok(checked)) if checked.replaced().next().is_some() => self.dialog = Some(Dialog::Overwrite(checked)),
             Some(Ok(checked)) => self.enqueue(checked),
-            Some(Err(error)) => self.preview.error = Some(error),
+            // A server may be back in a moment, so its error does not disable Convert.
+            Some(Err(error)) if self.saves_to_a_bucket() && !matches!(error, Error::Exists(_)) => {
+                self.report::<()>("The bucket cannot be written to", Err(error));
+            }
+            Some(Err(error)) => (self.preview.error, self.previewing, self.planned) = (Some(error), None, true),
             None => {}
         }
     }
@@ -96,7 +105,8 @@ impl State {
     }
 
     pub fn compact(&mut self, dataset: PathBuf) {
-        self.queue.push(format!("Compact {}", file_name(&dataset)), Work::Compact(dataset));
+        let label = format!("Compact {}", address::name(&dataset));
+        self.queue.push(label, Work::Compact(dataset, self.form.options.cloud.clone().into()));
         self.tab = Tab::Result;
     }
 

@@ -201,7 +201,7 @@ impl State {
         let layer = self.selected_layer().and_then(|state| state.layer.as_ref().ok());
         let is_text_table = layer.is_none_or(|layer| layer.format() == "CSV");
         let is_table = is_text_table || layer.is_some_and(|layer| layer.is_workbook());
-        let reasons: [(&[&str], bool, &str); 11] = [
+        let reasons: [(&[&str], bool, &str); 14] = [
             (
                 &["compression-level"],
                 options.write.compression.codec().levels().is_none(),
@@ -230,6 +230,13 @@ impl State {
             (&["dictionary-page-size"], options.write.no_dictionary, "Dictionaries are off"),
             (&["drop-m"], options.shape.force_2d, "Force 2D already drops measures"),
             (&["x", "y", "z", "wkt"], source.read.no_geometry, "No geometry is wanted"),
+            (
+                &["sql"],
+                self.selected_source().is_some_and(|source| !super::cloud::is_database(&source.path.to_string_lossy())),
+                "Only for a database",
+            ),
+            (&["s3-role-session-name", "s3-external-id"], options.cloud.role_arn.is_none(), "Only with a role"),
+            (&["glue-if-exists"], options.cloud.glue_table.is_none(), "Only with a Glue table"),
             (&["delimiter"], !is_text_table, "Only for a text table such as CSV"),
             (&["decimal-separator", "header-row", "null-values"], !is_table, "Only for a table or a workbook"),
         ];

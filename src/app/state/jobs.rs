@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use geoparquet_writer::job::Scope;
 use geoparquet_writer::plan::{Sample, file_names, names_a_file};
+use geoparquet_writer::run::address;
 use geoparquet_writer::source::Layer;
-use geoparquet_writer::{Job, Options, Plan, Result};
+use geoparquet_writer::{Job, Options, Result};
 
 use super::State;
 use super::sources::Source;
@@ -59,8 +60,8 @@ pub struct DraftLayer {
 }
 
 impl Draft {
-    pub fn plan(&self) -> Result<Plan> {
-        Plan::of_layers(&self.job, self.layers.iter().map(|draft| (*draft.layer).clone()).collect())
+    pub fn opened(&self) -> Vec<Layer> {
+        self.layers.iter().map(|draft| (*draft.layer).clone()).collect()
     }
 }
 
@@ -94,8 +95,9 @@ impl State {
             [_, _, ..] => if self.form.options.shape.merge { "merged" } else { "parquet" }.into(),
             _ => taken.first().map_or(first, |(_, source)| source).stem(),
         };
-        let beside = first.path.ancestors().skip(1).find(|folder| folder.is_dir())?;
-        let folder = if beside.starts_with(&self.places.cache) { &self.places.documents } else { beside };
+        let is_the_user_s = |folder: &&Path| !folder.starts_with(&self.places.cache);
+        let beside = first.path.ancestors().skip(1).find(|folder| !address::is_url(&first.path) && folder.is_dir());
+        let folder = beside.filter(is_the_user_s).unwrap_or(&self.places.documents);
         let path = |ending: &str| {
             folder.join(format!("{name}{ending}{}", if self.writes_one_file() { ".parquet" } else { "" }))
         };
@@ -175,7 +177,7 @@ impl State {
             let suffix = if alone(source).is_some() && !options.is_dataset() { ".parquet" } else { "" };
             // Sources that join one dataset are separate appends, and each needs an id of its own.
             options.existing.batch_id.iter_mut().for_each(|id| *id = format!("{id}/{name}"));
-            let output = if appends { destination.clone() } else { destination.join(name + suffix) };
+            let output = if appends { destination.clone() } else { address::join(&destination, &(name + suffix)) };
             Draft {
                 label: label.clone(),
                 job: Job { sources: vec![source.path.clone()], output, options },

@@ -1,6 +1,7 @@
 //! Everything that the window knows and decides. Nothing here draws or knows egui, so it is tested without a window.
 
 pub mod background;
+pub mod cloud;
 pub mod commands;
 pub mod converting;
 pub mod form;
@@ -20,9 +21,11 @@ use std::time::{Duration, Instant};
 use geoparquet_writer::geometry::KnownCrs;
 use geoparquet_writer::job::{Scope, WriteMode};
 use geoparquet_writer::plan::CodecTrial;
+use geoparquet_writer::run::address;
 use geoparquet_writer::{Job, Monitor, Options, Result};
 
 use self::background::{Background, Wake, poll};
+use self::cloud::Cloud;
 use self::converting::Checked;
 use self::form::Form;
 use self::jobs::Destination;
@@ -81,6 +84,10 @@ pub enum Dialog {
         text: String,
         no_dialog: bool,
     },
+    Url {
+        address: String,
+        password: String,
+    },
     /// A search for the value of this setting.
     Crs(&'static str),
     About {
@@ -127,6 +134,7 @@ pub struct State {
     pub codecs: Vec<CodecTrial>,
     pub crs_search: CrsSearch,
     pub queue: Queue,
+    pub cloud: Cloud,
     pub presets: PresetList,
     pub remembered: Remembered,
     pub tab: Tab,
@@ -168,6 +176,7 @@ impl State {
             codecs: Vec::new(),
             crs_search: CrsSearch::default(),
             queue: Queue::default(),
+            cloud: Cloud::default(),
             presets: PresetList::new(&places.config),
             remembered,
             tab: Tab::Map,
@@ -228,7 +237,9 @@ impl State {
 
     /// Opens sources, or a job file.
     pub fn open_paths(&mut self, paths: Vec<PathBuf>) {
-        let paths: Vec<PathBuf> = paths.into_iter().map(|path| std::path::absolute(&path).unwrap_or(path)).collect();
+        let absolute =
+            |path: PathBuf| std::path::absolute(&path).ok().filter(|_| !address::is_url(&path)).unwrap_or(path);
+        let paths: Vec<PathBuf> = paths.into_iter().map(absolute).collect();
         if let Some(job) = paths.iter().find(|path| path.extension().is_some_and(|suffix| suffix == "toml")) {
             return self.open_job(job);
         }
@@ -370,12 +381,14 @@ impl State {
             || self.crs_search.searching.is_some()
             || self.installing.is_some()
             || self.queue.is_checking()
+            || self.cloud.is_testing()
             || self.sources.iter().any(Source::is_busy))
     }
 
     /// Takes in what the threads have done and starts what is due. Says how soon to be called again unasked.
     pub fn poll(&mut self) -> Option<Duration> {
         self.poll_picker();
+        self.cloud.poll();
         self.poll_queue();
         if let Some(checked) = poll(&mut self.installing) {
             self.report("The installation is broken", checked);
@@ -420,7 +433,7 @@ impl State {
 
     /// Brings the sources, the destination and the preview in line with the form.
     fn refresh(&mut self) {
-        self.sources.iter_mut().for_each(|source| source.refresh(&self.wake));
+        self.sources.iter_mut().for_each(|source| source.refresh(&self.form.options.cloud, &self.wake));
         if !self.destination.chosen {
             self.destination.text = self.usual_destination().map(|path| path.display().to_string()).unwrap_or_default();
         }

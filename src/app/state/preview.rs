@@ -7,7 +7,7 @@ use arrow_array::StringArray;
 use geoparquet_writer::job::{Codec, Compression};
 use geoparquet_writer::plan::{CodecTrial, Estimate, Output};
 use geoparquet_writer::values::{as_text, type_name};
-use geoparquet_writer::{Error, Monitor, Result};
+use geoparquet_writer::{Error, Job, Monitor, Plan, Result};
 
 use super::jobs::Draft;
 use crate::map::Scene;
@@ -61,12 +61,13 @@ impl Preview {
     ) -> Result<Self> {
         let (mut preview, mut work) = (Self::default(), Vec::new());
         for draft in drafts.iter().filter(|draft| !draft.layers.is_empty()) {
-            let plan = draft.plan();
+            let plan = Plan::preview(&draft.job, draft.opened());
             preview.error = preview
                 .error
                 .or(plan.as_ref().map_or_else(|error| Some(error.clone()), |plan| plan.check_consent().err()));
             // The rows can be shown even while the destination or a key is wrong.
-            let outputs = plan.or_else(|_| without_layout(draft).plan()).map(|plan| plan.outputs).unwrap_or_default();
+            let plan = plan.or_else(|_| Plan::preview(&without_layout(&draft.job), draft.opened()));
+            let outputs = plan.map(|plan| plan.outputs).unwrap_or_default();
             let mut layers = draft.layers.iter();
             for output in outputs {
                 let own: Vec<_> = layers.by_ref().take(output.layers.len()).cloned().collect();
@@ -135,11 +136,10 @@ impl Preview {
     }
 }
 
-fn without_layout(draft: &Draft) -> Draft {
-    let mut plain = draft.clone();
-    let options = &mut plain.job.options;
-    (options.partition, options.sort, options.existing, options.write) = Default::default();
-    plain.job.output = std::env::temp_dir().join("geoparquet-writer-preview");
+fn without_layout(job: &Job) -> Job {
+    let mut plain = Job { output: std::env::temp_dir().join("geoparquet-writer-preview"), ..job.clone() };
+    let options = &mut plain.options;
+    (options.partition, options.sort, options.existing, options.write, options.cloud) = Default::default();
     plain
 }
 

@@ -1,7 +1,7 @@
 //! What stands in the way of converting, and the problems to show with their cures.
 
 use geoparquet_writer::Error;
-use geoparquet_writer::run::{NoteKind, Problem, Remedy};
+use geoparquet_writer::run::{NoteKind, Problem, Remedy, address};
 
 use super::State;
 use super::form::sentence;
@@ -94,7 +94,7 @@ impl State {
                         });
                     let state = if is_new { "is saved. To convert again" } else { "is already there. To convert" };
                     Some(Blocker {
-                        reason: format!("{} {state}, change the name or {OVERWRITE}", super::sources::file_name(path)),
+                        reason: format!("{} {state}, change the name or {OVERWRITE}", address::name(path)),
                         exists: true,
                     })
                 }
@@ -159,7 +159,7 @@ impl State {
             .path
             .parent()
             .map(|folder| format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR))
-            .filter(|folder| folder.len() > 1);
+            .filter(|folder| folder.len() > 1 && !address::is_url(&source.path));
         found
             .iter_mut()
             .zip(folder.iter().cycle())
@@ -189,7 +189,7 @@ impl State {
             .source_columns()
             .iter()
             .position(|name| name == column)
-            .and_then(|at| self.selected_layer()?.sample.as_ref()?.example(at));
+            .and_then(|at| self.selected_layer()?.example(at));
         date_type(&example.unwrap_or_default(), day_first)
     }
 }

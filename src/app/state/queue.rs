@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use geoparquet_writer::geometry::Crs;
 use geoparquet_writer::inspect::Validation;
-use geoparquet_writer::run::{Progress, Stage};
+use geoparquet_writer::job::CloudOptions;
+use geoparquet_writer::run::{Progress, Stage, address};
 use geoparquet_writer::{Error, Job, Monitor, Report, Result, compact, compaction_options, convert, validate};
 
 use super::background::{Background, Wake, poll};
@@ -14,7 +15,7 @@ use super::background::{Background, Wake, poll};
 #[derive(Clone)]
 pub enum Work {
     Convert(Box<Job>),
-    Compact(PathBuf),
+    Compact(PathBuf, Box<CloudOptions>),
 }
 
 pub enum Status {
@@ -28,7 +29,7 @@ pub struct Entry {
     pub label: String,
     pub work: Work,
     pub status: Status,
-    /// Of a finished job's output. It is made when the queue is idle.
+    /// Of a finished job's output. It is made when the queue is idle, and never of a bucket, where reading costs money.
     pub check: Option<Result<Check>>,
 }
 
@@ -64,14 +65,18 @@ impl Work {
     pub fn output(&self) -> &PathBuf {
         match self {
             Self::Convert(job) => &job.output,
-            Self::Compact(dataset) => dataset,
+            Self::Compact(dataset, _) => dataset,
         }
+    }
+
+    pub fn is_in_a_bucket(&self) -> bool {
+        address::in_bucket(self.output()).is_some()
     }
 
     fn run(&self, monitor: &Monitor) -> Result<Report> {
         match self {
             Self::Convert(job) => convert(job, monitor),
-            Self::Compact(dataset) => compact(dataset, &compaction_options(dataset)?, monitor),
+            Self::Compact(dataset, cloud) => compact(dataset, &compaction_options(dataset, cloud)?, monitor),
         }
     }
 }
@@ -174,7 +179,7 @@ impl Queue {
 
     fn start_check(&mut self, wake: &Wake) {
         let Some((index, Entry { status: Status::Done(report), check: None, .. })) =
-            self.shown.map(|index| (index, &self.entries[index]))
+            self.shown.map(|index| (index, &self.entries[index])).filter(|(_, entry)| !entry.work.is_in_a_bucket())
         else {
             return;
         };
@@ -186,7 +191,7 @@ impl Queue {
 fn check(files: &[PathBuf], monitor: &Monitor) -> Result<Check> {
     let mut check = Check::default();
     for file in files {
-        let found = validate(file, monitor)?;
+        let found = validate(file, &CloudOptions::default(), monitor)?;
         if found.errors.iter().any(|finding| finding.rule == "geo-metadata") && found.row_group_boxes.is_empty() {
             check.plain_files += 1;
             continue;

@@ -66,9 +66,10 @@ impl Remembered {
     }
 
     pub fn opened(&mut self, path: &Path) {
+        let path = geoparquet_writer::run::address::without_secrets(path);
         if path.to_str().is_some() {
-            self.recent.retain(|known| known != path);
-            self.recent.insert(0, path.into());
+            self.recent.retain(|known| *known != path);
+            self.recent.insert(0, path);
             self.recent.truncate(RECENT_FILES);
         }
     }

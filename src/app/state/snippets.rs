@@ -15,7 +15,9 @@ pub fn snippets(work: &Work, report: &Report) -> Vec<(&'static str, String)> {
             job.options.is_dataset(),
             job.options.partition.as_ref().and_then(|partition| partition.style) != Some(FolderStyle::Directory),
         ),
-        Work::Compact(dataset) => (true, first.strip_prefix(dataset).unwrap_or(first).to_string_lossy().contains('=')),
+        Work::Compact(dataset, _) => {
+            (true, first.strip_prefix(dataset).unwrap_or(first).to_string_lossy().contains('='))
+        }
     };
     let dataset = report.outputs.first().unwrap_or(work.output());
     let path = if is_dataset { dataset } else { first };

@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use geoparquet_writer::inspect::{ParquetFacts, Validation};
-use geoparquet_writer::job::{Pair, ReadOptions};
-use geoparquet_writer::plan::Sample;
+use geoparquet_writer::job::{CloudOptions, Pair, ReadOptions};
+use geoparquet_writer::plan::{Sample, file_names};
+use geoparquet_writer::run::address;
 use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
-use geoparquet_writer::{Error, Monitor, Options, Result};
+use geoparquet_writer::{Error, Monitor, Options, Result, validate};
 
 use super::background::{Background, Wake, poll};
 
 pub struct Source {
     pub path: PathBuf,
-    /// Only its settings of `Scope::Source` count.
+    /// Only its settings of `Scope::Source` are its own. The way to a bucket is the form's.
     pub options: Options,
     pub layers: Vec<LayerState>,
     /// Why it has no layers.
@@ -31,10 +32,10 @@ pub struct Source {
 }
 
 /// The options that a layer's columns and rows depend on.
-type OpeningOptions = (ReadOptions, Vec<String>);
+type OpeningOptions = (ReadOptions, Vec<String>, Option<CloudOptions>);
 
 struct Opened {
-    layers: Vec<(LayerEntry, Result<Layer>)>,
+    layers: Vec<(Vec<Option<String>>, LayerEntry, Result<Layer>)>,
     parquet: Option<ParquetFacts>,
 }
 
@@ -49,6 +50,8 @@ pub struct LayerState {
     pub ticked: bool,
     pub layer: Result<Arc<Layer>>,
     pub sample: Option<Arc<Sample>>,
+    /// Stand in for the sample while the layer cannot be opened for want of coordinates.
+    first_values: Vec<Option<String>>,
     sampling: Option<Background<Sample>>,
 }
 
@@ -59,7 +62,7 @@ impl Source {
     }
 
     pub fn name(&self) -> String {
-        file_name(&self.path)
+        address::name(&self.path)
     }
 
     /// Its name without suffixes such as `.gdb.zip`.
@@ -70,11 +73,13 @@ impl Source {
         }) {
             name.set_extension("");
         }
-        name.to_string_lossy().replace(['*', '?'], "")
+        let stem = name.to_string_lossy().replace(['*', '?'], "");
+        if address::is_url(&self.path) { file_names(&[stem]).remove(0) } else { stem }
     }
 
     fn opening_options(&self) -> OpeningOptions {
-        (self.options.read.clone(), self.options.shape.types.iter().map(|Pair { name, .. }| name.clone()).collect())
+        let typed = self.options.shape.types.iter().map(|Pair { name, .. }| name.clone()).collect();
+        (self.options.read.clone(), typed, address::in_bucket(&self.path).map(|_| self.options.cloud.clone()))
     }
 
     pub fn is_opening(&self) -> bool {
@@ -84,7 +89,7 @@ impl Source {
     pub fn is_busy(&self) -> bool {
         self.is_opening()
             || self.layers.iter().any(LayerState::is_sampling)
-            || self.parquet.as_ref().is_some_and(|parquet| parquet.validating.is_some())
+            || self.parquet.as_ref().is_some_and(ParquetState::is_validating)
     }
 
     pub fn ticked(&self) -> impl Iterator<Item = &LayerState> {
@@ -103,7 +108,8 @@ impl Source {
     }
 
     /// Opens it, if it is new or its options have changed.
-    pub fn refresh(&mut self, wake: &Wake) {
+    pub fn refresh(&mut self, cloud: &CloudOptions, wake: &Wake) {
+        self.options.cloud.clone_from(cloud);
         if self.opened_with.replace(self.opening_options()) == self.opened_with {
             return;
         }
@@ -130,7 +136,7 @@ impl Source {
     }
 
     fn take(&mut self, opened: Opened, wake: &Wake) {
-        let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
+        let state = |(first_values, entry, layer): (_, LayerEntry, Result<Layer>)| {
             let before = self
                 .layers
                 .iter()
@@ -146,39 +152,68 @@ impl Source {
                 entry,
                 layer: layer.map(Arc::new),
                 sample: None,
+                first_values,
                 sampling: None,
             }
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
-            let path = self.path.clone();
-            let validating = |facts| ParquetState {
-                facts,
-                validation: None,
-                validating: Some(Background::start(wake, move |monitor| geoparquet_writer::validate(&path, monitor))),
-            };
-            self.parquet = opened.parquet.map(validating);
+            self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
+            // Reading all of a bucket's dataset costs money, and so waits to be asked for.
+            if !address::is_url(&self.path) {
+                self.validate(wake);
+            }
+        }
+    }
+
+    pub fn validate(&mut self, wake: &Wake) {
+        let (path, cloud) = (self.path.clone(), self.options.cloud.clone());
+        if let Some(parquet) = &mut self.parquet {
+            parquet.validating = Some(Background::start(wake, move |monitor| validate(&path, &cloud, monitor)));
         }
     }
 }
 
+impl ParquetState {
+    pub fn is_validating(&self) -> bool {
+        self.validating.is_some()
+    }
+}
+
 fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
-    let catalog = Catalog::list(&[path.into()], None, &options.read)?;
+    let catalog = Catalog::list(&[path.into()], None, options)?;
     let layers = catalog.open_all(options, monitor)?;
     let is_geoparquet = matches!(layers.as_slice(), [Ok(layer)] if layer.format() == "GeoParquet");
+    let examples = |(entry, layer): (LayerEntry, Result<Layer>)| {
+        let asks = matches!(layer, Err(Error::NoCoordinates { .. }));
+        (asks.then(|| first_values(&entry, options)).flatten().unwrap_or_default(), entry, layer)
+    };
     Ok(Opened {
-        layers: catalog.entries.into_iter().zip(layers).collect(),
-        parquet: is_geoparquet.then(|| ParquetFacts::of(path).ok()).flatten(),
+        layers: catalog.entries.into_iter().zip(layers).map(examples).collect(),
+        parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
 }
 
-pub fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+/// A value of each column of a table whose coordinates are not yet chosen.
+fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<Option<String>>> {
+    let (mut plain, stop, mut early) = (options.clone(), Monitor::default(), None);
+    plain.read.no_geometry = true;
+    let whole = Sample::take(Layer::open(entry, &plain).ok()?, &stop, &mut |first| {
+        early = Some(first.clone());
+        stop.cancel();
+    });
+    let sample = whole.ok().or(early)?;
+    Some((0..sample.layer.column_names().len()).map(|column| sample.example(column)).collect())
 }
 
 impl LayerState {
     pub fn is_sampling(&self) -> bool {
         self.sampling.is_some()
+    }
+
+    /// A value of the source's column at `index`.
+    pub fn example(&self, index: usize) -> Option<String> {
+        self.sample.as_ref().map_or_else(|| self.first_values.get(index)?.clone(), |sample| sample.example(index))
     }
 
     /// Starts sampling it, unless that is done or under way.

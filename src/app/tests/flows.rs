@@ -76,10 +76,10 @@ fn coordinates_with_odd_names_and_their_crs_are_picked() {
     let mut user =
         User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Wert1;Wert2\nA;530000,5;180000,25\n")]);
     assert!(!user.can("Convert"));
-    user.chooses("X column", "Name")
-        .chooses("Y column", "Wert2")
+    user.chooses("X column", "Name  ·  A")
+        .chooses("Y column", "Wert2  ·  180000,25")
         .sees("is not a coordinate")
-        .chooses("X column", "Wert1");
+        .chooses("X column", "Wert1  ·  530000,5");
     user.types("Search for a CRS", "27700")
         .presses(Modifiers::NONE, Key::Enter)
         .sees("British National Grid")
@@ -231,4 +231,25 @@ fn codecs_are_compared_on_a_sample() {
     let mut user = User::opens(folder.path(), &[file(folder.path(), "points.csv", points(3000))]);
     user.clicks("Output").clicks("Compare codecs").sees("Brotli");
     assert!(user.state().codecs.len() > 5);
+}
+
+#[test]
+fn a_url_is_converted_and_its_token_is_kept_nowhere() {
+    use std::io::{BufRead, BufReader, Write};
+    let (folder, server) = (tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}/stops.csv", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in server.incoming().flatten() {
+            BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+            write!(stream, "HTTP/1.0 200 OK\r\n\r\n{STOPS}").unwrap();
+        }
+    });
+    let mut user = User::opens(folder.path(), &[]);
+    user.clicks("URL or database…").types("Address", &format!("{url}?token=s3cr3t")).clicks("Add").clicks("Convert");
+    assert_eq!(rows_in(folder.path().join("stops.parquet")), 3);
+    let kept = fs::read_to_string(folder.path().join("config/settings.toml")).unwrap();
+    for text in [kept, user.state().command_text(Shell::Posix).unwrap()] {
+        assert!(text.contains(&url) && !text.contains("s3cr3t"), "{text}");
+    }
+    user.clicks("Cloud options").clicks("Test connection").sees("s3://bucket/folder");
 }

@@ -30,7 +30,7 @@ fn file(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
 
 /// The rows of a file or dataset, which must be valid.
 fn rows_in(path: impl AsRef<Path>) -> u64 {
-    let validation = geoparquet_writer::validate(path.as_ref(), &Default::default()).unwrap();
+    let validation = geoparquet_writer::validate(path.as_ref(), &Default::default(), &Default::default()).unwrap();
     assert!(validation.is_valid());
     validation.rows
 }

@@ -3,7 +3,7 @@
 use eframe::egui::{self, Align, Frame, Id, Layout, Modal, Response, RichText, ScrollArea, TextureHandle, Ui, vec2};
 use geoparquet_writer::run::units::{counted, size};
 
-use super::{cures, presets};
+use super::{cloud, cures, presets};
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::SMALL;
 use crate::state::converting::Checked;
@@ -23,6 +23,7 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
         Dialog::SavePreset { .. } => "Save as preset",
         Dialog::Presets(_) => "Your presets",
         Dialog::Path { pick, .. } => pick.title(),
+        Dialog::Url { .. } => "Add a URL or a database",
         Dialog::Crs(_) => "Choose a CRS",
         Dialog::About { .. } => crate::TITLE,
         Dialog::Message { title, .. } => title,
@@ -38,6 +39,7 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
             Dialog::SavePreset { name, with_source, error } => presets::save(ui, state, name, with_source, error),
             Dialog::Presets(edit) => presets::manage(ui, state, edit),
             Dialog::Path { pick, text, no_dialog } => path(ui, state, pick, text, *no_dialog),
+            Dialog::Url { address, password } => cloud::add_url(ui, state, address, password),
             Dialog::Crs(name) => !cures::crs_search(ui, state, name, 10.5, true) && !close_button(ui, "Cancel"),
             Dialog::About { versions, notices } => about(ui, logo, versions, notices),
             Dialog::Message { text, .. } => {

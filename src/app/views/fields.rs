@@ -2,11 +2,14 @@
 
 use eframe::egui::{Response, RichText, Ui};
 use geoparquet_writer::job::{Input, Setting};
+use geoparquet_writer::run::units::excerpt;
 
 use crate::look::tokens::{CONTROL, GAP, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::form::{choice_label, sentence, setting};
 use crate::state::{Dialog, State};
+
+const AUTOMATIC: &str = "Automatic";
 
 /// A setting's tooltip: its help, or why it does not apply.
 fn tooltip(state: &State, setting: &Setting) -> String {
@@ -69,6 +72,11 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
             width,
             choices.iter().map(|word| (choice_label(word), vec![word.to_string()])),
         ),
+        _ if setting.placeholder == "PROFILE" => {
+            let profiles = state.cloud.profiles().iter().map(|name| (name.clone(), vec![name.clone()]));
+            let items = std::iter::once((AUTOMATIC.into(), Vec::new())).chain(profiles);
+            kit::select(ui, setting.label, &value.unwrap_or(AUTOMATIC.into()), width, items)
+        }
         _ if setting.placeholder.ends_with("COLUMN") && setting.input() == Input::Text => {
             let (unset, mut columns) = if name == "sort" {
                 ("Source order", written_columns(state))
@@ -77,15 +85,21 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
                     if state.selected_layer().is_some_and(|state| state.layer.is_err()) {
                         "Choose a column"
                     } else {
-                        "Automatic"
+                        AUTOMATIC
                     },
                     state.source_columns(),
                 )
             };
             columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
-            let label = |word: &str| if word == "hilbert" { "Spatial order".into() } else { word.to_string() };
+            let example = |word: &str| {
+                let at = columns.iter().position(|column| column == word).filter(|_| name != "sort")?;
+                Some(format!("{word}  ·  {}", excerpt(state.selected_layer()?.example(at)?.as_bytes())))
+            };
+            let label = |word: &str| {
+                if word == "hilbert" { "Spatial order".into() } else { example(word).unwrap_or(word.into()) }
+            };
             let items = std::iter::once((unset.to_string(), Vec::new()))
-                .chain(columns.into_iter().map(|column| (label(&column), vec![column])));
+                .chain(columns.iter().map(|column| (label(column), vec![column.clone()])));
             kit::select(ui, setting.label, &value.map_or(unset.into(), |word| label(&word)), width, items)
         }
         input => {
@@ -100,7 +114,7 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
                             &mut text,
                             &hint(setting),
                             wrong,
-                            input == Input::List || name == "where",
+                            input == Input::List || ["where", "sql"].contains(&name),
                         )
                     })
                     .inner
@@ -129,7 +143,11 @@ fn hint(setting: &Setting) -> String {
         ("timezone", "UTC"),
         ("threads", "All cores"),
         ("temp-dir", "Beside the output"),
-        ("header-row", "Automatic"),
+        ("header-row", AUTOMATIC),
+        ("s3-endpoint", "AWS"),
+        ("s3-region", AUTOMATIC),
+        ("s3-acl", "The bucket's own"),
+        ("sql", "SELECT * FROM roads"),
         ("max-file-rows", "No limit"),
         ("bloom-ndv", "Rows per group"),
         ("null-partition", "The usual name"),

@@ -30,7 +30,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         let row = ui.allocate_ui_with_layout(vec2(0.0, HEIGHT), Layout::left_to_right(Align::Center), |ui| {
             if ui
                 .add_enabled_ui(state.can(&Command::CopyCommandLine), |ui| {
-                    kit::icon_button(ui, icons::TERMINAL, "Copy the gpw command")
+                    kit::button_with(ui, icons::TERMINAL, "Copy command")
+                        .on_hover_text("The line of gpw that repeats this job.")
                 })
                 .inner
                 .clicked()
@@ -64,7 +65,7 @@ fn destination(ui: &mut Ui, state: &mut State) {
         );
         let mut text = state.destination.text.clone();
         let field = ui.allocate_ui(vec2(ui.available_width() - BROWSE_WIDTH - GAP, CONTROL), |ui| {
-            kit::text_field(ui, "Save to", &mut text, "A .parquet file, or a folder", false, false)
+            kit::text_field(ui, "Save to", &mut text, "A .parquet file, a folder, or s3://bucket/folder", false, false)
         });
         if field.inner.changed() {
             state.type_destination(text);
@@ -77,6 +78,7 @@ fn destination(ui: &mut Ui, state: &mut State) {
 
 fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
     match (blocker, state.preview.totals()) {
+        _ if state.is_asking_the_bucket() => drop(ui.label(kit::muted(ui, "Looking at what the bucket holds…"))),
         (Some(Blocker { reason, exists: true }), _) => {
             ui.spacing_mut().item_spacing.x = 4.0;
             ui.label(kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));

@@ -19,6 +19,7 @@ fn shortcuts() -> impl Iterator<Item = (KeyboardShortcut, Command)> {
     let plain = [
         (Key::O, Command::AddFiles),
         (Key::L, Command::AddByPath),
+        (Key::D, Command::AddUrl),
         (Key::J, Command::OpenJob),
         (Key::S, Command::SaveJob),
         (Key::R, Command::ReloadSources),
@@ -76,7 +77,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 10.0);
         ui.menu_button("File", |ui| {
             let recent: Vec<Command> = state.remembered.recent.iter().cloned().map(AddRecent).collect();
-            items(ui, state, &[&[AddFiles, AddFolder, AddByPath, OpenSample]]);
+            items(ui, state, &[&[AddFiles, AddFolder, AddByPath, AddUrl, OpenSample]]);
             ui.add_enabled_ui(!recent.is_empty(), |ui| {
                 ui.menu_button("Open recent", |ui| items(ui, state, &[&recent]))
             });

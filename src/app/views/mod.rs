@@ -1,5 +1,6 @@
 //! Drawing the state, a file for each part of the window. Views read the state and call its methods.
 
+mod cloud;
 mod codecs;
 mod columns;
 mod cures;

@@ -12,7 +12,6 @@ use crate::look::kit::{self, Tone};
 use crate::look::tokens::palette;
 use crate::state::State;
 use crate::state::preview::OutputPreview;
-use crate::state::sources::file_name;
 
 const LISTED_OUTPUTS: usize = 100;
 const LISTED_FOLDERS: usize = 12;
@@ -81,7 +80,7 @@ fn tree(ui: &mut Ui, outputs: &[OutputPreview]) {
         let name = output
             .target
             .strip_prefix(parent)
-            .map_or_else(|_| file_name(&output.target), |path| path.display().to_string());
+            .map_or_else(|_| geoparquet_writer::run::address::name(&output.target), |path| path.display().to_string());
         let figures = output.estimate.as_ref().map(|estimate| (estimate.rows, estimate.bytes, estimate.complete));
         entry(ui, 1, if output.is_dataset { icons::FOLDER } else { icons::FILE }, None, kit::strong(name), figures);
         output.estimate.iter().filter(|_| output.is_dataset).for_each(|estimate| folders(ui, estimate));

@@ -22,12 +22,13 @@ const SHOWN_ELSEWHERE: [&str; 10] = [
     "merge",
 ];
 
-pub const FOLDS: [(&str, &[Group]); 6] = [
+pub const FOLDS: [(&str, &[Group]); 7] = [
     ("Coordinates", &[Group::Coordinates]),
     ("Filter", &[Group::Filter]),
     ("Columns", &[Group::Columns]),
     ("Reading", &[Group::Source]),
     ("Dataset", &[Group::Dataset, Group::ExistingData]),
+    ("Cloud", &[Group::Cloud]),
     ("Advanced", &[Group::Writer, Group::Tuning, Group::Resources]),
 ];
 
@@ -48,6 +49,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                     !setting.is_default(state.options_of(setting)) && state.value(setting.name) != ["hilbert"]
                 };
                 kit::fold(ui, title, settings().filter(is_set).count(), |ui| {
+                    if groups == [Group::Cloud] {
+                        super::cloud::connection_test(ui, state);
+                    }
                     settings().for_each(|setting| fields::show(ui, state, setting.name))
                 });
             }

@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     else {
         return;
     };
-    let (facts, mut chosen) = (&parquet.facts, None);
+    let (facts, mut chosen, mut validates) = (&parquet.facts, None, false);
     let total = |of: fn(&geoparquet_writer::inspect::FileFacts) -> u64| facts.files.iter().map(of).sum::<u64>();
     kit::page(ui, "parquet", |ui| {
         let codecs = facts
@@ -55,7 +55,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         );
         kit::paragraph(ui, kit::muted(ui, format!("Written by {}.", facts.writers.join(", "))));
         match &parquet.validation {
-            None => kit::remark(ui, Tone::Neutral, "Validating…", |_| {}),
+            None if parquet.is_validating() => kit::remark(ui, Tone::Neutral, "Validating…", |_| {}),
+            None => validates = kit::button(ui, "Download and validate every row").clicked(),
             Some(Ok(validation)) => super::result::validation(ui, validation),
             Some(Err(error)) => kit::remark(ui, Tone::Danger, &worded(error), |_| {}),
         }
@@ -76,5 +77,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
             }
         });
     });
+    if let Some((source, _)) = state.selected.filter(|_| validates) {
+        state.sources[source].validate(&state.wake);
+    }
     chosen.into_iter().for_each(|act| act(state, path.clone()));
 }

@@ -68,14 +68,14 @@ fn under_way(ui: &mut Ui, state: &State, entry: &Entry) -> Option<Ask> {
         let done = pace.progress.fraction.map_or(String::new(), |done| format!("{:.0}% of this stage", done * 100.0));
         let left =
             pace.seconds_left.map_or("…".into(), |seconds| duration(seconds.max(1.0).round()).replace(".0", ""));
-        kit::figures(
-            ui,
-            &[
-                ("Rows", grouped(pace.progress.rows), done),
-                ("Speed", rate, "rows a second".into()),
-                ("Time left", left, "in this stage".into()),
-            ],
-        );
+        let mut figures = vec![
+            ("Rows", grouped(pace.progress.rows), done),
+            ("Speed", rate, "rows a second".into()),
+            ("Time left", left, "in this stage".into()),
+        ];
+        figures
+            .extend(entry.work.is_in_a_bucket().then(|| ("Uploaded", size(pace.progress.uploaded), "so far".into())));
+        kit::figures(ui, &figures);
     }
     kit::button(ui, "Cancel").clicked().then_some(Ask::Cancel)
 }
@@ -86,7 +86,7 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     if !cancelled {
         kit::banner(ui, Tone::Danger, &worded(error), |_| {});
     }
-    if !matches!(error, Error::InUse { kept: Some(_), .. }) {
+    if !matches!(error, Error::InUse { kept: Some(_), .. } | Error::PartlyDone { .. }) {
         kit::paragraph(ui, kit::muted(ui, "Nothing was written, and what was there before is untouched."));
     }
     let label = if error.remedy().is_some() { "Open it to fix this" } else { "Open it again" };
@@ -117,9 +117,16 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         ],
     );
     let shown = if let [only] = report.files.as_slice() { &only.path } else { entry.work.output() };
-    let mut ask =
-        kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()));
+    let mut ask = if entry.work.is_in_a_bucket() {
+        let copy = kit::button_with(ui, icons::COPY, "Copy the address");
+        copy.clicked().then(|| Ask::Copy(shown.display().to_string(), "the address"))
+    } else {
+        kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()))
+    };
     match &entry.check {
+        None if entry.work.is_in_a_bucket() => {
+            kit::remark(ui, Tone::Good, "Uploaded, with a checksum on every part.", |_| {})
+        }
         None => kit::remark(
             ui,
             Tone::Neutral,

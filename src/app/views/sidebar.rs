@@ -22,8 +22,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     }
     heading(ui, "Sources", |ui| {
         let add = kit::button_with(ui, icons::PLUS, "Add");
-        egui::Popup::menu(&add)
-            .show(|ui| menu::items(ui, state, &[&[Command::AddFiles, Command::AddFolder, Command::AddByPath]]));
+        egui::Popup::menu(&add).show(|ui| {
+            menu::items(ui, state, &[&[Command::AddFiles, Command::AddFolder, Command::AddByPath, Command::AddUrl]])
+        });
     });
     ScrollArea::vertical().id_salt("sources").auto_shrink(false).show(ui, |ui| {
         let removed = (0..state.sources.len()).filter(|index| source(ui, state, *index)).last();
@@ -96,7 +97,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
             },
         );
     });
-    if row.on_hover_text(source.path.display().to_string()).clicked() {
+    if row.on_hover_text(geoparquet_writer::run::address::shown(&source.path)).clicked() {
         state.select(index, 0);
     }
     tick_all.into_iter().for_each(|on| state.tick(index, None, on));

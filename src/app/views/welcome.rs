@@ -8,9 +8,13 @@ use crate::look::kit;
 use crate::look::tokens::{DISPLAY, palette, strong_font};
 use crate::state::State;
 use crate::state::commands::Command;
-use crate::state::sources::file_name;
 
 const RECENT_SHOWN: usize = 4;
+const OTHER_WAYS: [(&str, Command); 3] = [
+    ("Open a folder…", Command::AddFolder),
+    ("URL or database…", Command::AddUrl),
+    ("Try the sample", Command::OpenSample),
+];
 
 pub fn show(ui: &mut Ui, state: &mut State, logo: &TextureHandle) {
     let (colours, recent) =
@@ -36,7 +40,7 @@ pub fn show(ui: &mut Ui, state: &mut State, logo: &TextureHandle) {
             if open.clicked() {
                 state.run(Command::AddFiles);
             }
-            for (text, command) in [("Open a folder…", Command::AddFolder), ("Try the sample", Command::OpenSample)] {
+            for (text, command) in OTHER_WAYS {
                 if kit::button(ui, text).clicked() {
                     state.run(command);
                 }
@@ -52,7 +56,7 @@ pub fn show(ui: &mut Ui, state: &mut State, logo: &TextureHandle) {
             kit::caption(ui, "Recent");
         }
         for path in recent {
-            if kit::link(ui, &file_name(&path)).on_hover_text(path.display().to_string()).clicked() {
+            if kit::link(ui, &geoparquet_writer::run::address::name(&path)).on_hover_text(path.display().to_string()).clicked() {
                 state.run(Command::AddRecent(path));
             }
         }

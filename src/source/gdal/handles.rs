@@ -38,13 +38,7 @@ impl Handles {
         copy: Option<tempfile::TempDir>,
         read: &ReadOptions,
     ) -> Result<Arc<Self>> {
-        // GDAL takes the first of two options with one name, so the user's come first.
-        let mut options: Vec<String> = read
-            .open_options
-            .iter()
-            .map(Word::to_word)
-            .chain(extra.iter().chain(&OPEN_OPTIONS).map(|option| option.to_string()))
-            .collect();
+        let mut options: Vec<String> = extra.iter().map(|option| option.to_string()).collect();
         let mut path = location.gdal_path()?;
         if is_at_rest_in_wal_mode(location) {
             match location.suffix() == "gpkg" {
@@ -55,6 +49,21 @@ impl Handles {
                 }
             }
         }
+        Self::connect(path, location, origin, options, copy, read)
+    }
+
+    /// Opens what GDAL knows as `path`.
+    pub fn connect(
+        path: String,
+        location: &Location,
+        origin: &Location,
+        extra: Vec<String>,
+        copy: Option<tempfile::TempDir>,
+        read: &ReadOptions,
+    ) -> Result<Arc<Self>> {
+        // GDAL takes the first of two options with one name, so the user's come first.
+        let options: Vec<String> =
+            read.open_options.iter().map(Word::to_word).chain(extra).chain(OPEN_OPTIONS.map(String::from)).collect();
         let origin = origin.to_string();
         let dataset = Dataset::open(&path, None, &options).map_err(|cause| match cause.is_empty() {
             true => Error::NotVectorData { origin: origin.clone(), cause },

@@ -33,6 +33,21 @@ pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptio
     if handles.driver == "GML" && !beside.has_schema {
         handles = gml::with_all_geometries(location, handles, options)?;
     }
+    entries_of(&handles, location, &beside, options)
+}
+
+/// The layers of a service that GDAL opens by the name `connection`.
+pub fn service_entries(connection: &str, shown: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let handles = Handles::connect(connection.into(), shown, shown, Vec::new(), None, options)?;
+    entries_of(&handles, shown, &quirks::Beside::default(), options)
+}
+
+fn entries_of(
+    handles: &Arc<Handles>,
+    location: &Location,
+    beside: &quirks::Beside,
+    options: &ReadOptions,
+) -> Result<Vec<LayerEntry>> {
     let layers = handles.layers()?;
     let entry = |(index, name): (usize, String)| {
         let source =

@@ -2,7 +2,7 @@
 //!
 //! GDAL would round its large integers, cut its times to milliseconds and read one line of many.
 
-mod esri;
+pub mod esri;
 mod feature;
 mod geometry;
 mod split;
@@ -13,7 +13,6 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-pub use self::esri::open as open_esri;
 use self::split::{Piece, Splitter};
 pub use self::text::Text;
 use self::topology::Topology;

@@ -1,6 +1,9 @@
 //! A folder to work in, and the command line run there.
 
+#[cfg(feature = "cloud")]
+pub mod aws;
 mod layers;
+pub mod servers;
 mod table;
 
 use std::fs;
@@ -12,20 +15,24 @@ pub use self::table::Table;
 
 pub const STOPS: &str = "name,kind,opened,lon,lat\nQuay,ferry,2024-01-05,4.9,52.4\nPark,tram,2024-02-11,4.8,52.3\nDam,tram,2024-02-20,4.7,52.2\n";
 
-pub struct Desk(tempfile::TempDir);
+pub struct Desk {
+    folder: tempfile::TempDir,
+    /// For the programs that run here.
+    pub variables: Vec<(&'static str, String)>,
+}
 
 impl Desk {
     /// It starts with `stops.csv`.
     pub fn new() -> Self {
         // This also tells the GDAL of the tests where its data is.
         geoparquet_writer::geometry::check_install().unwrap();
-        let desk = Self(tempfile::tempdir().unwrap());
+        let desk = Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
         desk.write("stops.csv", STOPS);
         desk
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -58,11 +65,17 @@ impl Desk {
         self.files(folder).into_iter().filter(|name| name.ends_with(".parquet")).collect()
     }
 
-    /// A program that runs here, with a home of its own.
+    /// A program that runs here, with a home of its own, and none of this user's credentials or proxies.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("HOME", self.path("home"));
-        command.env_remove("XDG_CONFIG_HOME").env_remove("XDG_CACHE_HOME");
+        for (name, _) in std::env::vars_os() {
+            let capitals = name.to_string_lossy().to_uppercase();
+            if ["XDG_", "AWS_", "PG"].iter().any(|start| capitals.starts_with(start)) || capitals.ends_with("_PROXY") {
+                command.env_remove(name);
+            }
+        }
+        command.envs(self.variables.iter().cloned());
         command
     }
 
@@ -83,13 +96,14 @@ impl Desk {
 
     /// Runs `gpw`, which must fail with a message that has all of `words`, and change nothing.
     #[track_caller]
-    pub fn refuses(&self, line: &str, words: &[&str]) {
+    pub fn refuses(&self, line: &str, words: &[&str]) -> String {
         let before = self.files("");
         let output = self.gpw(line).output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(matches!(output.status.code(), Some(1 | 2)) && !text.contains("panicked"), "gpw {line}: {text}");
         assert!(words.iter().all(|word| text.contains(word)), "gpw {line}: {words:?} are not all in: {text}");
         assert_eq!(self.files(""), before, "gpw {line} left something");
+        text
     }
 
     /// Converts one source to a file, and reads it.

@@ -1,10 +1,9 @@
 //! Listing folders.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::format::record::{Record, is_parquet};
+use super::super::StoredFile;
 use crate::run::{IoContext, Result};
 
 pub struct Entry {
@@ -43,23 +42,10 @@ impl Entry {
     pub fn name(&self) -> &str {
         self.relative.rsplit('/').next().unwrap_or_default()
     }
+}
 
-    /// Whether readers of datasets pass over it.
-    fn is_skipped(&self) -> bool {
-        self.name().starts_with('.') || self.name().starts_with('_') && !self.name().contains('=')
+impl From<Entry> for StoredFile {
+    fn from(Entry { path, relative, metadata }: Entry) -> Self {
+        Self { path, relative, bytes: metadata.len(), version: format!("{:?}", metadata.modified().ok()), remote: None }
     }
-}
-
-/// The Parquet files that make up a dataset, without those that an unfinished commit has made void.
-pub fn dataset_files(dataset: &Path) -> Result<Vec<Entry>> {
-    let pending = Record::read(dataset)?.and_then(|record| record.pending);
-    let void: HashSet<&String> = pending.iter().flat_map(|commit| commit.void_files(dataset)).collect();
-    let mut files = walk(dataset, &|folder| !folder.is_skipped())?;
-    files.retain(|file| is_parquet(file.name()) && !file.is_skipped() && !void.contains(&file.relative));
-    Ok(files)
-}
-
-/// The folder part of a relative path, which is empty at the top.
-pub fn folder_of(relative: &str) -> &str {
-    relative.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

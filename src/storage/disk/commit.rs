@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use super::folder_of;
+use super::super::folder_of;
 use super::lock::LockFile;
 use super::sink::sync_folder;
 use super::staging::rename_new;
@@ -18,15 +18,8 @@ use crate::run::{IoContext, Monitor, Result};
 
 /// The right to change or replace a dataset, which need not exist yet.
 pub struct DatasetLock {
-    dataset: PathBuf,
+    pub dataset: PathBuf,
     _lock: LockFile,
-}
-
-/// A commit, and where its new files wait.
-pub struct Change {
-    pub commit: Commit,
-    /// One for each file that the commit adds.
-    pub staged: Vec<PathBuf>,
 }
 
 impl DatasetLock {
@@ -47,38 +40,43 @@ impl DatasetLock {
 
     /// Finishes or undoes a commit that was cut short, and gives the record as it then stands.
     pub fn recover(&self) -> Result<Option<Record>> {
-        Record::read(&self.dataset)?.map(|record| self.settle(record, &mut || Ok(()))).transpose()
+        let record = self.dataset.is_dir().then(|| Record::read(&self.dataset)).transpose()?.flatten();
+        record.map(|record| self.settle(record, &mut || Ok(()))).transpose()
     }
 
-    pub fn commit(&self, record: Record, change: Change) -> Result<()> {
-        self.commit_in_steps(record, change, &mut || Ok(())).inspect_err(|_| drop(self.recover()))
+    /// `staged` holds a file for each that the commit adds.
+    pub fn commit(&self, record: Record, commit: Commit, staged: &[PathBuf]) -> Result<()> {
+        self.commit_in_steps(record, commit, staged, &mut || Ok(())).inspect_err(|_| drop(self.recover()))
     }
 
     /// `before_step` runs before each change to the disk, which lets a test stop at every one.
     fn commit_in_steps(
         &self,
         mut record: Record,
-        change: Change,
+        commit: Commit,
+        staged: &[PathBuf],
         before_step: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        record.pending = Some(change.commit.clone());
+        record.pending = Some(commit.clone());
         before_step()?;
         self.write(&record)?;
-        for (staged, added) in change.staged.iter().zip(&change.commit.added) {
+        for (staged, added) in staged.iter().zip(&commit.added) {
             let path = self.dataset.join(added);
             before_step()?;
             fs::create_dir_all(self.dataset.join(folder_of(added)))
                 .and_then(|()| rename_new(staged, &path))
                 .writing(&path)?;
         }
-        self.sync_folders(&change.commit.added);
+        self.sync_folders(&commit.added);
         self.settle(record, before_step).map(drop)
     }
 
     fn settle(&self, mut record: Record, before_step: &mut dyn FnMut() -> Result<()>) -> Result<Record> {
-        let Some(commit) = record.pending.take() else { return Ok(record) };
-        let (landed, void) = (commit.has_landed(&self.dataset), commit.void_files(&self.dataset));
-        for file in void {
+        if record.pending.is_none() {
+            return Ok(record);
+        }
+        let void = record.settle(|file| self.dataset.join(file).is_file());
+        for file in &void {
             let path = self.dataset.join(file);
             before_step()?;
             fs::remove_file(&path)
@@ -89,11 +87,7 @@ impl DatasetLock {
                 .take_while(|folder| *folder != self.dataset)
                 .for_each(|folder| drop(fs::remove_dir(folder)));
         }
-        self.sync_folders(void);
-        if landed {
-            record.batches.extend(commit.batch);
-            record.shape = commit.shape;
-        }
+        self.sync_folders(&void);
         before_step()?;
         self.write(&record).map(|()| record)
     }
@@ -118,7 +112,8 @@ impl DatasetLock {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Staging, TargetKind, dataset_files, walk};
+    use super::super::super::{Staged, Store, StoredFile, TargetKind};
+    use super::super::{Disk, Staging, walk};
     use super::*;
     use crate::run::Error;
 
@@ -138,8 +133,8 @@ mod tests {
             self.0.path().join("letters")
         }
 
-        fn rows(files: Vec<super::super::listing::Entry>) -> String {
-            let parquet = files.iter().filter(|file| file.name().ends_with(".parquet"));
+        fn rows(files: Vec<StoredFile>) -> String {
+            let parquet = files.iter().filter(|file| file.relative.ends_with(".parquet"));
             let mut rows: Vec<char> =
                 parquet.flat_map(|file| fs::read_to_string(&file.path).unwrap().chars().collect::<Vec<_>>()).collect();
             rows.sort_unstable();
@@ -149,8 +144,8 @@ mod tests {
         /// Commits, dying before step number `stop`. Says whether it got through.
         fn commit(&self, added: &[(&str, &str)], removed: &[&str], stop: usize) -> bool {
             let staging = Staging::begin(self.0.path()).unwrap();
-            let output = staging.output(0, &self.path(), TargetKind::Dataset).unwrap();
-            added.iter().for_each(|(file, rows)| write_atomically(&output.building(file), rows).unwrap());
+            let output = Staged { number: 0, target: self.path(), kind: TargetKind::Dataset };
+            added.iter().for_each(|(file, rows)| write_atomically(&staging.building(&output, file), rows).unwrap());
             let added: Vec<String> = added.iter().map(|(file, _)| file.to_string()).collect();
             let commit = Commit {
                 added: added.clone(),
@@ -161,7 +156,8 @@ mod tests {
             let lock = DatasetLock::take(&self.path(), &Monitor::default()).unwrap();
             lock.commit_in_steps(
                 Record::default(),
-                Change { commit, staged: added.iter().map(|file| output.building(file)).collect() },
+                commit,
+                &added.iter().map(|file| staging.building(&output, file)).collect::<Vec<_>>(),
                 &mut die_at(stop),
             )
             .is_ok()
@@ -179,7 +175,7 @@ mod tests {
         for (stop, recovery_stop) in (0..10).flat_map(|stop| (0..6).map(move |again| (stop, again))) {
             let dataset = Letters::new();
             let finished = dataset.commit(added, removed, stop);
-            let seen = Letters::rows(dataset_files(&dataset.path()).unwrap());
+            let seen = Letters::rows(Disk.contents(&dataset.path()).unwrap().unwrap().files);
             let lock = DatasetLock::take(&dataset.path(), &Monitor::default()).unwrap();
             Record::read(&dataset.path())
                 .unwrap()
@@ -187,7 +183,8 @@ mod tests {
                 .for_each(|record| drop(lock.settle(record, &mut die_at(recovery_stop))));
             let record = lock.recover().unwrap().unwrap_or_default();
             let landed = record.batches == ["one"];
-            let on_disk = Letters::rows(walk(&dataset.path(), &|_| true).unwrap());
+            let on_disk =
+                Letters::rows(walk(&dataset.path(), &|_| true).unwrap().into_iter().map(StoredFile::from).collect());
             assert_eq!(on_disk, if landed { after } else { "abc" }, "stopped at {stop}, then {recovery_stop}");
             assert!(seen == on_disk && record.pending.is_none() && (landed || !finished));
             outcomes.insert((landed, finished));

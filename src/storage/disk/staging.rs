@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::TargetKind;
+use super::super::{Staged, TargetKind};
 use super::lock::LockFile;
 use super::sink::sync_folder;
 use crate::run::{Error, IoContext, Result};
@@ -19,14 +19,6 @@ pub struct Staging {
     lock: Option<LockFile>,
     /// Parent folders that this run made, innermost first. They go again if they stay empty.
     made: Vec<PathBuf>,
-}
-
-/// One output, file or dataset, while it is being built.
-#[derive(Clone, Debug)]
-pub struct Staged {
-    root: PathBuf,
-    pub target: PathBuf,
-    pub kind: TargetKind,
 }
 
 impl Staging {
@@ -75,32 +67,40 @@ impl Staging {
         &self.folder
     }
 
-    /// A fresh place to build the output with this number, whose target lies beside the stage.
-    pub fn output(&self, number: usize, target: &Path, kind: TargetKind) -> Result<Staged> {
-        let root = self.folder.join("new").join(number.to_string());
+    /// The folder in which an output is built.
+    pub fn root(&self, output: &Staged) -> PathBuf {
+        self.folder.join("new").join(output.number.to_string())
+    }
+
+    /// Where a file of an output is written. It has no `.parquet` suffix yet, since wildcards see hidden folders.
+    pub fn building(&self, output: &Staged, file: &str) -> PathBuf {
+        self.root(output).join(format!("{}.unfinished", file.strip_suffix(".parquet").unwrap_or("file")))
+    }
+
+    pub fn clear_output(&self, output: &Staged) -> Result<()> {
+        let root = self.root(output);
         if root.exists() {
-            fs::remove_dir_all(&root).writing(target)?;
+            fs::remove_dir_all(&root).writing(&output.target)?;
         }
-        fs::create_dir_all(&root).writing(target)?;
-        Ok(Staged { root, target: target.into(), kind })
+        fs::create_dir_all(&root).writing(&output.target)
     }
 
     /// Gives the `files` of an output their names, and moves it to its target.
     pub fn publish(&self, output: &Staged, files: &[String], replace: bool) -> Result<()> {
         let target = &output.target;
         let built = match output.kind {
-            TargetKind::File => output.building(""),
+            TargetKind::File => self.building(output, ""),
             TargetKind::Dataset => {
                 files
                     .iter()
-                    .try_for_each(|file| fs::rename(output.building(file), output.root.join(file)))
+                    .try_for_each(|file| fs::rename(self.building(output, file), self.root(output).join(file)))
                     .writing(target)?;
-                output.root.clone()
+                self.root(output)
             }
         };
         let moved = match target.symlink_metadata() {
             Err(_) => rename_new(&built, target),
-            Ok(_) if !replace && super::Existing::at(target, output.kind)?.is_some() => {
+            Ok(_) if !replace && super::guard::existing(target, output.kind)?.is_some() => {
                 Err(io::ErrorKind::AlreadyExists.into())
             }
             Ok(_) if output.kind == TargetKind::File => fs::rename(&built, target),
@@ -118,11 +118,6 @@ impl Staging {
         }
     }
 
-    /// Makes what was published last through a power cut.
-    pub fn settle(&self) {
-        sync_folder(self.folder.parent().unwrap_or(&self.folder));
-    }
-
     fn swap_in_two_steps(&self, built: &Path, target: &Path) -> io::Result<()> {
         let aside = self.folder.join("old").join(target.file_name().unwrap_or_default());
         fs::create_dir_all(self.folder.join("old"))?;
@@ -134,6 +129,8 @@ impl Staging {
 impl Drop for Staging {
     fn drop(&mut self) {
         if let Some(lock) = self.lock.take() {
+            // What was published must last through a power cut before what it replaced is deleted.
+            sync_folder(self.folder.parent().unwrap_or(&self.folder));
             clear(&self.folder, lock);
         }
         self.made.iter().for_each(|folder| drop(fs::remove_dir(folder)));
@@ -151,23 +148,6 @@ fn clear(stage: &Path, lock: LockFile) {
     ["new", "old"].iter().for_each(|part| drop(fs::remove_dir_all(stage.join(part))));
     drop(lock);
     drop(fs::remove_dir(stage));
-}
-
-impl Staged {
-    /// Where a file of the output is written. It has no `.parquet` suffix yet, since wildcards see hidden folders.
-    pub fn building(&self, file: &str) -> PathBuf {
-        self.root.join(format!("{}.unfinished", file.strip_suffix(".parquet").unwrap_or("file")))
-    }
-
-    /// Where a file of the output ends up. A single file's name is empty.
-    pub fn published(&self, file: &str) -> PathBuf {
-        file.split('/').filter(|part| !part.is_empty()).fold(self.target.clone(), |path, part| path.join(part))
-    }
-
-    /// Adds a small side file to a dataset.
-    pub fn write_beside(&self, name: &str, text: &str) -> Result<()> {
-        crate::job::write_atomically(&self.root.join(name), text)
-    }
 }
 
 /// Keeps finished output whose target is held open, under a free name beside it.
