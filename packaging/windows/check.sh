@@ -48,5 +48,5 @@ wine "$folder/uninstall.exe" /S
 wineserver --wait
 [[ ! -e $folder && -z $(find "$user" -name "$TITLE.lnk") ]] || fail "the uninstaller left files"
 [[ $(user_path) == "$long_path" && $(< "$WINEPREFIX/user.reg") != *GeoParquetWriter* ]] || fail "the uninstaller left settings"
-[[ -n $(find "$user" -name Mine.toml) ]] || fail "the uninstaller took the presets"
+[[ -n $(find "$user" -name Mine.preset.toml) ]] || fail "the uninstaller took the presets"
 say "the installer works under Wine"

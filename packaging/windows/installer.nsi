@@ -14,7 +14,7 @@ RequestExecutionLevel user
 !define PROGRAM "$INSTDIR\${NAME}.exe"
 
 Name "${TITLE}"
-OutFile setup.exe
+OutFile installer.out
 BrandingText "${TITLE} ${VERSION}"
 InstallDir "$LOCALAPPDATA\Programs\${TITLE}"
 InstallDirRegKey HKCU "${KEY}" InstallLocation

@@ -11,6 +11,7 @@ fresh_folder "$work"
 mkdir "$bundle"
 CONDA_OVERRIDE_WIN=10 need_conda "$TOOLS/vc-runtime" --platform win-64 --no-deps vc14_runtime
 cp "$TARGET/windows/$WINDOWS"/release/{gpw,"$NAME"}.exe "$WHEEL"/pyogrio.libs/*.dll "$TOOLS"/vc-runtime/vcruntime140{,_1}.dll "$bundle"
+"$(command -v x86_64-w64-mingw32-strip || echo strip)" "$bundle"/*.exe
 
 # The wheel says nothing of its libraries, so their licences come from conda-forge's packages of the same projects.
 packages=()
@@ -33,4 +34,4 @@ python3 -m zipfile --create "$download.zip" "$NAME-$VERSION"
 # The uninstaller removes these and nothing else, in case the folder is one that holds other things.
 find "$bundle" -depth -mindepth 1 \( -type d -printf "RMDir \"\$INSTDIR/%P\"\n" -o -printf "Delete \"\$INSTDIR/%P\"\n" \) | tr / "\\\\" > removals.nsh
 makensis -V2 -WX "-DNAME=$NAME" "-DTITLE=$TITLE" "-DVERSION=$VERSION" installer.nsi
-mv setup.exe "$download-setup.exe"
+mv installer.out "$download-setup.exe"

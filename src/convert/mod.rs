@@ -38,7 +38,7 @@ impl Plan {
             output.check_consent(store.existing(&output.target, output.kind)?.as_ref())?;
         }
         #[cfg(feature = "cloud")]
-        let registration = register::Registration::check(first, options)?;
+        let registration = register::Registration::check(first, &*store, options)?;
         let run = Run { store: &*store, stage: &*stage, workers };
         let (mut report, mut built) = (Report { notes: self.notes, ..Report::default() }, Vec::new());
         for (number, output) in self.outputs.into_iter().enumerate() {
@@ -63,7 +63,7 @@ impl Plan {
         }
         #[cfg(feature = "cloud")]
         if let Some(registration) = registration {
-            let note = registration.register(&*store, &report).map_err(|cause| cause.after(&report.outputs))?;
+            let note = registration.register(&*store).map_err(|cause| cause.after(&report.outputs))?;
             report.notes.state(note);
         }
         Ok(Report { seconds: started.elapsed().as_secs_f64(), ..report })

@@ -220,12 +220,12 @@ settings! {
         "memory" "SIZE", "Memory", Writer, field!(resources.memory: Size, |size| bytes(*size, MIB..=16_384 * GIB)),
             "How much memory the rows may take before sorting and partitioning spill to disk";
         "temp-dir" "FOLDER", "Spill folder", Job, field!(resources.temp_dir: Option<std::path::PathBuf>),
-            "Where rows that do not fit in memory wait, by default beside the output";
+            "Where rows that do not fit in memory wait, by default beside the output, or in the user's cache for S3";
     }
     Cloud {
         "s3-profile" "PROFILE", "AWS profile", Writer, field!(cloud.profile: Option<String>),
-            "Takes credentials, region and endpoint from this profile of the AWS files, and not from the variables";
-        "s3-endpoint" "URL", "Endpoint", Writer, field!(cloud.endpoint: Option<String>, |url| known(url, endpoint)),
+            "Takes the credentials from this profile of the AWS files, and its region and endpoint unless variables set them";
+        "s3-endpoint" "URL", "Endpoint", Writer, field!(cloud.endpoint: Option<String>, |url| known(url, crate::run::address::check_endpoint)),
             "The address of a store that is compatible with S3, such as MinIO, Ceph or R2";
         "s3-region" "REGION", "Region", Writer, field!(cloud.region: Option<String>, |name| known(name, region)),
             "The bucket's region, which on AWS is otherwise asked for";
@@ -322,15 +322,6 @@ fn known<T>(text: &Option<String>, read: fn(&str) -> Result<T, String>) -> Resul
 
 fn time_zone(name: &str) -> Result<jiff::tz::TimeZone, String> {
     jiff::tz::TimeZone::get(name).map_err(|_| "use an IANA name such as Europe/Paris".into())
-}
-
-fn endpoint(text: &str) -> Result<(), String> {
-    let is_plain =
-        |url: url::Url| url.scheme().starts_with("http") && url.username().is_empty() && url.query().is_none();
-    url::Url::parse(text)
-        .is_ok_and(is_plain)
-        .then_some(())
-        .ok_or("use an address such as https://minio.example:9000".into())
 }
 
 fn region(name: &str) -> Result<(), String> {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 /// Parts of the names of parameters and options that hold credentials.
-const SECRET: [&str; 9] = ["passw", "pwd", "token", "secret", "key", "auth", "sig", "credential", "headers"];
+const SECRET_PARTS: [&str; 7] = ["passw", "pwd", "token", "jwt", "secret", "credential", "headers"];
+/// These count only at the end, so that `keyword` and `author` stay in a saved job.
+const SECRET_ENDINGS: [&str; 8] = ["key", "keyid", "key_id", "sig", "signature", "auth", "authorization", "pass"];
 
 /// The scheme in small letters and what follows its `://`, if it is a URL. GDAL's `WFS:` may come before it.
 pub fn split(path: &Path) -> Option<(String, &str)> {
@@ -39,33 +41,52 @@ pub fn relative(path: &Path, folder: &Path) -> String {
     parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
+pub(crate) fn check_endpoint(text: &str) -> Result<(), String> {
+    let is_plain =
+        |url: url::Url| url.scheme().starts_with("http") && url.username().is_empty() && url.query().is_none();
+    let is_valid = url::Url::parse(text).is_ok_and(is_plain);
+    is_valid.then_some(()).ok_or("use an address such as https://minio.example:9000".into())
+}
+
 pub fn is_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    SECRET.iter().any(|part| name.contains(part))
+    SECRET_PARTS.iter().any(|part| name.contains(part)) || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// The address as it may be shown, logged and stored: without a password, and without parameters such as a token.
 pub fn without_secrets(path: &Path) -> PathBuf {
-    let Some((scheme, rest)) = split(path).filter(|_| in_bucket(path).is_none()) else {
-        // GDAL's way to name a database is refused, and its text must not be repeated.
-        return if path.to_string_lossy().starts_with("PG:") { "PG:".into() } else { path.into() };
+    let Some((scheme, rest)) = split(path) else {
+        // Other ways to name a database are refused, and their text must not be repeated.
+        let text = path.to_string_lossy().to_lowercase();
+        let is_database = ["pg:", "postgres:", "postgresql:"].iter().any(|start| text.starts_with(start));
+        return if is_database || text.contains(" password=") { "PG:".into() } else { path.into() };
     };
     // People paste passwords unescaped, so one may hold any character. Digits up to a path are a port.
+    let is_database = scheme.starts_with("postgres");
     let is_port = |text: &str| {
-        text.split(['/', '?', ',']).next().is_some_and(|port| port.len() < text.len() && port.parse::<u16>().is_ok())
+        let port = text.split(['/', '?', ',']).next().filter(|_| !is_database || text.contains('?'));
+        port.is_some_and(|port| port.len() < text.len() && port.parse::<u16>().is_ok())
     };
-    let login = rest.rsplit_once('@').and_then(|(login, place)| Some((login.split_once(':')?, place)));
+    let login = rest.rsplit_once('@').map(|(login, place)| (login.split_once(':').unwrap_or((login, "")), place));
     let rest = match login {
-        Some(((user, password), place)) if !user.contains(['/', '[']) && !is_port(password) => {
-            format!("{user}@{place}")
+        // Elsewhere the user's name may itself be the key.
+        Some(((user, password), place)) if !user.contains(['/', '[', '?']) && !is_port(password) => {
+            if is_database {
+                format!("{user}@{place}")
+            } else {
+                place.into()
+            }
         }
         _ => rest.into(),
     };
-    let (place, query) = rest.split_once('?').unwrap_or((&rest, ""));
-    let kept: Vec<&str> = query
-        .split('&')
-        .filter(|pair| !pair.is_empty() && !is_secret(pair.split('=').next().unwrap_or(pair)))
-        .collect();
+    let (place, query) = rest.split_once('?').filter(|_| in_bucket(path).is_none()).unwrap_or((&rest, ""));
+    // What has no name of its own after a secret is the rest of it.
+    let mut hides = false;
+    let is_kept = |pair: &&str| {
+        hides = pair.split_once('=').map_or(hides, |(name, _)| is_secret(name));
+        !hides && !pair.is_empty()
+    };
+    let kept: Vec<&str> = query.split('&').filter(is_kept).collect();
     format!("{scheme}://{place}{}{}", if kept.is_empty() { "" } else { "?" }, kept.join("&")).into()
 }
 
@@ -111,8 +132,18 @@ mod tests {
             let url = format!("postgresql://ana:Z{password}@db:5432/gis?sslmode=require&password=Z");
             assert_eq!(shown(Path::new(&url)), "postgresql://ana@db:5432/gis?sslmode=require", "{url}");
         }
+        for secret in
+            ["postgresql://ana:12/Z@db/gis", "s3://id:a/Z@b/a", "http://Z@h/a?jwt=a&Z", "pg:host=h password=Z"]
+        {
+            assert!(!shown(Path::new(secret)).contains('Z'), "{secret}");
+        }
         assert_eq!(scrubbed("see 'https://h/a?f=json&token=Z' now"), "see 'https://h/a?f=json now");
-        for plain in ["postgresql://db:5432/gis?user=ana@home", "s3://b/a?token=1", "/data/a:b@c?key=1"] {
+        for plain in [
+            "https://h/items?author=a&keyword=b&designation=c",
+            "postgresql://db:5432/gis?user=ana@home",
+            "s3://b/a?token=1",
+            "/data/a:b@c?key=1",
+        ] {
             assert_eq!(shown(Path::new(plain)), plain);
         }
     }

@@ -45,7 +45,11 @@ fn an_overwrite_removes_every_old_object_and_no_neighbour() {
     // More than one page of a listing.
     (0..1010).for_each(|number| aws.put(&format!("data/kind=old/{number}.parquet"), b"old"));
     ["data2/keep.parquet", "data/notes.txt"].into_iter().for_each(|key| aws.put(key, b"mine"));
-    desk.refuses("convert stops.csv s3://maps/data --partition-by kind --overwrite", &["notes.txt", "--force"]);
+    aws.put("data/empty", b"");
+    desk.refuses(
+        "convert stops.csv s3://maps/data --partition-by kind --overwrite",
+        &["empty", "notes.txt", "--force"],
+    );
     desk.run("convert stops.csv s3://maps/data --partition-by kind --overwrite --force");
     assert_eq!((aws.column("data/", "name"), aws.keys("data/").len()), (NAMES.map(String::from).into(), 3));
     assert_eq!(aws.get("data2/keep.parquet"), b"mine");
@@ -182,6 +186,8 @@ fn the_metadata_service_is_asked_only_on_request() {
     assert_eq!(asked.load(SeqCst), 0);
     desk.refuses(&format!("{line} --s3-instance-credentials"), &["credentials"]);
     assert!(asked.load(SeqCst) > 0);
+    desk.variables.push(("AWS_ENDPOINT_URL_S3", "127.0.0.1:9000".into()));
+    desk.refuses(line, &["endpoint", "not valid"]);
 }
 
 #[test]
@@ -234,11 +240,14 @@ fn glue_gets_the_table_and_each_append_s_partitions() {
     assert_eq!(table["StorageDescriptor"]["Columns"][1], json!({ "Name": "opened", "Type": "date" }));
 
     desk.write("more.csv", "name,kind,opened,lon,lat\nA,a/b,2024-03-01,1.5,2.5\nB,tram,2024-03-01,1.5,2.5\n");
-    desk.run(&line("more.csv s3://maps/stops --append"));
+    desk.run("convert more.csv s3://maps/stops --append");
+    desk.run(&line("stops.csv s3://maps/stops --append"));
     assert_eq!(partitions()[1..], [r#""tram" "s3://maps/stops/kind=tram/""#, r#""a/b" "s3://maps/stops/kind=a%2Fb/""#]);
     desk.refuses(&line("more.csv s3://maps/other"), &["already exists", "--glue-if-exists"]);
     desk.run(&line("more.csv s3://maps/other --glue-if-exists skip"));
     assert_eq!(partitions().len(), 3);
     desk.run(&line("more.csv s3://maps/other --overwrite --glue-if-exists replace"));
     assert!(partitions().len() == 2 && partitions().iter().all(|partition| partition.contains("maps/other")));
+    desk.run("convert more.csv s3://maps/other --overwrite --partition-by name");
+    desk.refuses("convert more.csv s3://maps/other --append --glue-table gis.stops", &["already exists"]);
 }

@@ -115,6 +115,10 @@ fn a_query_only_reads_and_a_password_is_never_repeated() {
     let fails = |desk: &Desk, rest: &str, words: &[&str]| desk.refuses(&format!("convert {rest} out.parquet"), words);
     let mut said = fails(&desk, &format!("{url} --sql 'DELETE FROM spots RETURNING *'"), &[]);
     said += &fails(&desk, &format!("{url} --sql 'SELECT 1 / (n - 4), geom FROM spots'"), &["division by zero"]);
+    let mixed = "SELECT ST_SetSRID(geom, (n % 2) * 4326) FROM spots";
+    said += &fails(&desk, &format!("{url}?gssencmode=disable --sql '{mixed}'"), &["row 2", "SRID 0"]);
+    database.client.batch_execute("CREATE MATERIALIZED VIEW later AS TABLE spots WITH NO DATA").unwrap();
+    said += &fails(&desk, &format!("{url} --layer later"), &["not been populated"]);
     said += &fails(&desk, &url.replace("-word", "-wrong"), &["password authentication failed"]);
     assert_eq!(database.client.query("SELECT FROM spots", &[]).unwrap().len(), 5);
 

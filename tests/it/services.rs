@@ -34,7 +34,13 @@ fn reply(request: &Request, rows: &Range<usize>, with: impl Fn(Range<usize>) -> 
 }
 
 fn arcgis(request: &Request) -> Vec<u8> {
-    let (path, rows) = (request.url().path().to_string(), page(request, "resultOffset"));
+    let (path, mut rows) = (request.url().path().to_string(), page(request, "resultOffset"));
+    // Where rows are being deleted, offsets would pass over some.
+    if path.contains("edited") {
+        let after = request.parameter("where").and_then(|filter| filter.split_once("n > ")?.1.parse::<usize>().ok());
+        let start = after.map_or(rows.start + rows.start / PAGE, |last| last + 1);
+        rows = start..ROWS.min(start + PAGE);
+    }
     let features = |rows: Range<usize>| {
         let feature =
             |n| json!({ "attributes": { "n": n, "seen": 1_700_000_000_123u64 }, "geometry": { "x": n, "y": 2.5 } });
@@ -52,7 +58,7 @@ fn arcgis(request: &Request) -> Vec<u8> {
         Some("s3cr3t") if request.parameter("returnCountOnly").is_some() => {
             answer(200, json!({ "count": ROWS }).to_string())
         }
-        Some("s3cr3t") => reply(request, &rows, features, r#"{"error": {"code": 500, "message": "Out of memory"}}"#),
+        Some("s3cr3t") => reply(request, &rows, features, r#"{"error": {"code": 500, "message": "Bad token s3cr3t"}}"#),
         _ => answer(200, r#"{"error": {"code": 499, "message": "Token Required"}}"#),
     }
 }
@@ -128,6 +134,7 @@ fn a_service_gives_every_row_or_fails_the_job() {
     for url in [
         format!("{arcgis}/whole/FeatureServer?token=s3cr3t"),
         format!("{arcgis}/whole/FeatureServer/0/query?where=1%3D1&token=s3cr3t"),
+        format!("{arcgis}/edited/FeatureServer/0?token=s3cr3t"),
         format!("{ogc_api}/whole/collections/stops?api_key=s3cr3t"),
         format!("{ogc_api}/whole"),
         format!("{wfs}/whole?service=WFS&authkey=s3cr3t"),
@@ -137,7 +144,9 @@ fn a_service_gives_every_row_or_fails_the_job() {
         assert_eq!(table.geometry()["crs"]["id"]["code"] == 27700, !url.starts_with(&ogc_api), "{url}");
         assert_eq!(table.names().contains(&"late".into()), url.starts_with(&ogc_api));
         assert!(!table.printed.contains("s3cr3t"));
-        for way in ["error", "status", "empty", "cut"].into_iter().filter(|_| url.contains('?')) {
+        for way in
+            ["error", "status", "empty", "cut"].into_iter().filter(|_| url.contains('?') && url.contains("whole"))
+        {
             let said = desk.refuses(&format!("convert '{}' out.parquet", url.replace("whole", way)), &[]);
             assert!(!said.contains("s3cr3t"), "{said}");
         }
@@ -154,11 +163,32 @@ fn a_file_on_the_web_converts_like_one_on_the_disk() {
             String::from_utf8(answer(200, STOPS)).unwrap().replacen("\r\n", "\r\ncontent-type: text/csv\r\n", 1).into()
         }
         "/short.csv" => Some(answer(200, STOPS)).map(|whole| whole[..whole.len() - 29].into()).unwrap(),
+        "/login.csv" => answer(200, "<!DOCTYPE html>\n<p>Who are you?"),
+        "/moved.csv" => b"HTTP/1.0 302 Moved\r\nlocation: /referred.csv\r\n\r\n".into(),
+        "/referred.csv" if request.header("referer").is_none() => answer(200, STOPS),
         _ => answer(404, ""),
     });
-    for name in ["stops.csv?sig=1", "export"] {
+    desk.refuses(&format!("convert {server}/login.csv out.parquet --no-geometry"), &["web page"]);
+    for name in ["stops.csv?sig=1", "export", "moved.csv?token=1"] {
         desk.convert(&format!("{server}/{name}")).assert_same(&desk.convert("stops.csv"), name);
     }
     desk.refuses(&format!("convert {server}/gone.csv out.parquet"), &["404"]);
     desk.refuses(&format!("convert {server}/short.csv out.parquet"), &["short.csv"]);
+}
+
+#[test]
+fn an_empty_page_is_not_the_last() {
+    let server = serve(|request| {
+        let number: usize = request.parameter("page").map_or(0, |page| page.parse().unwrap());
+        let feature = ([0, 2].contains(&number)).then(|| json!({ "type": "Feature", "properties": { "n": number } }));
+        let links = json!([
+            { "rel": "next", "type": "text/html", "href": "?page=html" },
+            { "rel": "next", "href": format!("?page={}", number + 1) },
+        ]);
+        answer(
+            200,
+            json!({ "type": "FeatureCollection", "features": Vec::from_iter(feature), "links": links }).to_string(),
+        )
+    });
+    assert_eq!(Desk::new().convert(&format!("{server}/collections/stops")).column("n"), ["0", "2"]);
 }

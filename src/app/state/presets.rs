@@ -36,7 +36,16 @@ impl State {
         let form = stored(&self.form.options);
         let current = self.presets.current.iter().map(|(name, options)| (name, options));
         let listed = self.presets.list.iter().filter_map(|preset| Some((&preset.name, preset.options.as_ref().ok()?)));
-        current.chain(listed).find(|(_, options)| stored(options) == form).map(|(name, _)| name.as_str())
+        current
+            .chain(listed)
+            .find(|(_, options)| stored(&self.with_connection(options)) == form)
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// A preset that says nothing of the cloud must not send the job to another store.
+    fn with_connection(&self, preset: &Options) -> Options {
+        let cloud = if preset.cloud == Default::default() { &self.form.options.cloud } else { &preset.cloud };
+        Options { cloud: cloud.clone(), ..preset.clone() }
     }
 
     pub fn apply_preset(&mut self, name: &str) {
@@ -44,7 +53,7 @@ impl State {
         let Some(preset) = self.report("The preset cannot be used", loaded) else { return };
         let before =
             self.presets.current.replace((name.into(), preset.clone())).map(|(_, options)| options).unwrap_or_default();
-        self.form.options.adopt(&preset, &[Scope::Writer, Scope::Output]);
+        self.form.options.adopt(&self.with_connection(&preset), &[Scope::Writer, Scope::Output]);
         // A source keeps its own cures: only what this preset or the last one says about sources changes.
         for setting in SETTINGS.iter().filter(|setting| setting.scope == Scope::Source) {
             for options in self.sources.iter_mut().map(|source| &mut source.options).chain([&mut self.form.options]) {

@@ -189,7 +189,7 @@ impl State {
             .source_columns()
             .iter()
             .position(|name| name == column)
-            .and_then(|at| self.selected_layer()?.example(at));
+            .and_then(|at| self.selected_layer()?.sample.as_ref()?.example(at));
         date_type(&example.unwrap_or_default(), day_first)
     }
 }

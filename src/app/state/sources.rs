@@ -1,5 +1,6 @@
 //! The sources in the window, each with its own reading options and its layers.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,6 +24,8 @@ pub struct Source {
     pub queued: bool,
     /// Text that could not be decoded, kept while the user tries encodings on it.
     pub undecodable: Option<Vec<u8>>,
+    /// A value of each column, for choosing coordinates while there are no rows to show.
+    pub first_values: HashMap<String, String>,
     /// For a Parquet file or dataset.
     pub parquet: Option<ParquetState>,
     /// The layers to tick once they are known. Empty means the usual ones.
@@ -35,7 +38,8 @@ pub struct Source {
 type OpeningOptions = (ReadOptions, Vec<String>, Option<CloudOptions>);
 
 struct Opened {
-    layers: Vec<(Vec<Option<String>>, LayerEntry, Result<Layer>)>,
+    layers: Vec<(LayerEntry, Result<Layer>)>,
+    first_values: Vec<(String, String)>,
     parquet: Option<ParquetFacts>,
 }
 
@@ -50,15 +54,13 @@ pub struct LayerState {
     pub ticked: bool,
     pub layer: Result<Arc<Layer>>,
     pub sample: Option<Arc<Sample>>,
-    /// Stand in for the sample while the layer cannot be opened for want of coordinates.
-    first_values: Vec<Option<String>>,
     sampling: Option<Background<Sample>>,
 }
 
 impl Source {
     pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
-        let (layers, error, queued, undecodable, parquet, opening, opened_with) = Default::default();
-        Self { path, options, layers, error, queued, undecodable, parquet, wanted, opening, opened_with }
+        let (layers, error, queued, undecodable, first_values, parquet, opening, opened_with) = Default::default();
+        Self { path, options, layers, error, queued, undecodable, first_values, parquet, wanted, opening, opened_with }
     }
 
     pub fn name(&self) -> String {
@@ -136,7 +138,7 @@ impl Source {
     }
 
     fn take(&mut self, opened: Opened, wake: &Wake) {
-        let state = |(first_values, entry, layer): (_, LayerEntry, Result<Layer>)| {
+        let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
             let before = self
                 .layers
                 .iter()
@@ -152,11 +154,11 @@ impl Source {
                 entry,
                 layer: layer.map(Arc::new),
                 sample: None,
-                first_values,
                 sampling: None,
             }
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
+        self.first_values.extend(opened.first_values);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
             self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
             // Reading all of a bucket's dataset costs money, and so waits to be asked for.
@@ -184,18 +186,17 @@ fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
     let catalog = Catalog::list(&[path.into()], None, options)?;
     let layers = catalog.open_all(options, monitor)?;
     let is_geoparquet = matches!(layers.as_slice(), [Ok(layer)] if layer.format() == "GeoParquet");
-    let examples = |(entry, layer): (LayerEntry, Result<Layer>)| {
-        let asks = matches!(layer, Err(Error::NoCoordinates { .. }));
-        (asks.then(|| first_values(&entry, options)).flatten().unwrap_or_default(), entry, layer)
-    };
+    let layers: Vec<_> = catalog.entries.into_iter().zip(layers).collect();
+    let asking = layers.iter().filter(|(_, layer)| matches!(layer, Err(Error::NoCoordinates { .. })));
     Ok(Opened {
-        layers: catalog.entries.into_iter().zip(layers).map(examples).collect(),
+        first_values: asking.filter_map(|(entry, _)| first_values(entry, options)).flatten().collect(),
+        layers,
         parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
 }
 
 /// A value of each column of a table whose coordinates are not yet chosen.
-fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<Option<String>>> {
+fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<(String, String)>> {
     let (mut plain, stop, mut early) = (options.clone(), Monitor::default(), None);
     plain.read.no_geometry = true;
     let whole = Sample::take(Layer::open(entry, &plain).ok()?, &stop, &mut |first| {
@@ -203,17 +204,13 @@ fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<Option<Stri
         stop.cancel();
     });
     let sample = whole.ok().or(early)?;
-    Some((0..sample.layer.column_names().len()).map(|column| sample.example(column)).collect())
+    let named = |(at, name): (usize, &str)| Some((name.into(), sample.example(at)?));
+    Some(sample.layer.column_names().into_iter().enumerate().filter_map(named).collect())
 }
 
 impl LayerState {
     pub fn is_sampling(&self) -> bool {
         self.sampling.is_some()
-    }
-
-    /// A value of the source's column at `index`.
-    pub fn example(&self, index: usize) -> Option<String> {
-        self.sample.as_ref().map_or_else(|| self.first_values.get(index)?.clone(), |sample| sample.example(index))
     }
 
     /// Starts sampling it, unless that is done or under way.

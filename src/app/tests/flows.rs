@@ -77,9 +77,9 @@ fn coordinates_with_odd_names_and_their_crs_are_picked() {
         User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Wert1;Wert2\nA;530000,5;180000,25\n")]);
     assert!(!user.can("Convert"));
     user.chooses("X column", "Name  ·  A")
-        .chooses("Y column", "Wert2  ·  180000,25")
+        .chooses("Y column", "Wert2  ·  180000.25")
         .sees("is not a coordinate")
-        .chooses("X column", "Wert1  ·  530000,5");
+        .chooses("X column", "Wert1  ·  530000.5");
     user.types("Search for a CRS", "27700")
         .presses(Modifiers::NONE, Key::Enter)
         .sees("British National Grid")
@@ -252,4 +252,6 @@ fn a_url_is_converted_and_its_token_is_kept_nowhere() {
         assert!(text.contains(&url) && !text.contains("s3cr3t"), "{text}");
     }
     user.clicks("Cloud options").clicks("Test connection").sees("s3://bucket/folder");
+    user.types("Endpoint", "http://127.0.0.1:9").chooses("Preset", "Smallest");
+    assert_eq!(user.state().value("s3-endpoint"), ["http://127.0.0.1:9"], "a preset must not change the store");
 }

@@ -2,7 +2,6 @@
 
 use eframe::egui::{Response, RichText, Ui};
 use geoparquet_writer::job::{Input, Setting};
-use geoparquet_writer::run::units::excerpt;
 
 use crate::look::tokens::{CONTROL, GAP, SMALL, palette};
 use crate::look::{icons, kit};
@@ -91,10 +90,8 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
                 )
             };
             columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
-            let example = |word: &str| {
-                let at = columns.iter().position(|column| column == word).filter(|_| name != "sort")?;
-                Some(format!("{word}  ·  {}", excerpt(state.selected_layer()?.example(at)?.as_bytes())))
-            };
+            let values = state.selected_source().filter(|_| name != "sort").map(|source| &source.first_values);
+            let example = |word: &str| Some(format!("{word}  ·  {}", values?.get(word)?));
             let label = |word: &str| {
                 if word == "hilbert" { "Spatial order".into() } else { example(word).unwrap_or(word.into()) }
             };
@@ -144,7 +141,8 @@ fn hint(setting: &Setting) -> String {
         ("threads", "All cores"),
         ("temp-dir", "Beside the output"),
         ("header-row", AUTOMATIC),
-        ("s3-endpoint", "AWS"),
+        ("s3-endpoint", AUTOMATIC),
+        ("s3-role-arn", "None"),
         ("s3-region", AUTOMATIC),
         ("s3-acl", "The bucket's own"),
         ("sql", "SELECT * FROM roads"),

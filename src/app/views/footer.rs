@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         let row = ui.allocate_ui_with_layout(vec2(0.0, HEIGHT), Layout::left_to_right(Align::Center), |ui| {
             if ui
                 .add_enabled_ui(state.can(&Command::CopyCommandLine), |ui| {
-                    kit::button_with(ui, icons::TERMINAL, "Copy command")
+                    kit::button_with(ui, icons::TERMINAL, &Command::CopyCommandLine.label())
                         .on_hover_text("The line of gpw that repeats this job.")
                 })
                 .inner

@@ -181,6 +181,12 @@ impl<'a> Cursor<'a> {
                             && (matches!(driver, "FlatGeobuf" | "OpenFileGDB" | "WFS")
                                 || self.reader.source.beside.records.is_some())
                     }) {
+                        if driver == "WFS" {
+                            let cure =
+                                format!("If it gives {at} at a time, set the variable OGR_WFS_PAGE_SIZE to that");
+                            let cause = format!("it gave {at} of its {rows} features, and no more. {cure}");
+                            return Err(crate::run::Error::unreadable(&self.reader.source.handles.origin, cause));
+                        }
                         batch.faults.lose(at + 1, rows.min(end.max(at + 1)) - at, "it ends before its last feature");
                     }
                     break;

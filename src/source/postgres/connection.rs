@@ -26,9 +26,17 @@ pub fn connect(url: &str) -> Result<Client, String> {
     let variable =
         |name: &str| std::env::var(format!("PG{}", name.to_uppercase())).ok().filter(|value| !value.is_empty());
     let (place, query) = url.split_once('?').unwrap_or((url, ""));
-    // The library knows only the modes that check no certificate.
-    let (tls, others): (Vec<&str>, Vec<&str>) =
-        query.split('&').partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
+    // The library knows only the modes that check no certificate, and always talks in UTF-8 and without GSSAPI.
+    let is_ours = |pair: &&str| {
+        ["sslmode=", "sslrootcert=", "client_encoding=", "gssencmode=disable"].iter().any(|name| pair.starts_with(name))
+    };
+    let (tls, others): (Vec<&str>, Vec<&str>) = query.split('&').partition(is_ours);
+    if let Some(name) = ["sslcert", "sslkey", "service", "passfile", "gssencmode"]
+        .iter()
+        .find(|name| others.iter().any(|pair| pair.starts_with(&format!("{name}="))))
+    {
+        return Err(format!("the parameter {name} is not supported"));
+    }
     let setting = |name: &str| {
         let own = tls.iter().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
         own.map(|value| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into())

@@ -23,15 +23,16 @@ use crate::values::Faults;
 
 const SAMPLED_ROWS: u64 = 20_000;
 
-/// What the user may read, less the system's tables, those of extensions, and the partitions of a table.
+/// What the user may read, less the system's tables, those of extensions, and the partitions of a table. One that is
+/// among the names `$1` is always listed, so that the server says what is wrong with it.
 const RELATIONS: &str = "
     SELECT n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.relname), pg_table_is_visible(c.oid),
         c.reltuples::int8, c.relpages::int8 * current_setting('block_size')::int8
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND c.relispopulated
-        AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' AND (
+        c.relname::text = ANY($1) OR n.nspname || '.' || c.relname = ANY($1) OR NOT c.relispartition AND c.relispopulated
         AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
-        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))
     ORDER BY 4 DESC, 1, 2";
 
 pub fn entries(url: &str, shown: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
@@ -44,7 +45,8 @@ pub fn entries(url: &str, shown: &Location, options: &ReadOptions) -> Result<Vec
     if let Some(sql) = &options.sql {
         return Ok(vec![entry("query".into(), sql.trim().trim_end_matches(';').into(), 0)]);
     }
-    let relations = connect(url).and_then(|mut client| client.query(RELATIONS, &[]).map_err(|cause| explain(&cause)));
+    let relations = connect(url)
+        .and_then(|mut client| client.query(RELATIONS, &[&options.layers]).map_err(|cause| explain(&cause)));
     let relation = |row: postgres::Row| {
         let (schema, table, quoted, is_visible): (String, String, String, bool) =
             (row.get(0), row.get(1), row.get(2), row.get(3));
@@ -254,9 +256,10 @@ impl CopyReader {
             for (row, wkb) in cells(self.attributes.len() + at).into_iter().enumerate() {
                 builder.bytes.extend_from_slice(wkb.unwrap_or_default());
                 let written = match wkb.map(|wkb| srid_of(wkb).unwrap_or(0)) {
-                    Some(other) if other != column.srid && other != 0 && !self.source.crs_overridden => {
-                        Err(format!("has SRID {other}, unlike the column's {}", column.srid))
-                    }
+                    Some(other) if other != column.srid && !self.source.crs_overridden => Err(format!(
+                        "has SRID {other}, unlike the column's {}, which a query with ST_Transform or ST_SetSRID can mend",
+                        column.srid
+                    )),
                     srid => Ok(srid.is_some()),
                 };
                 faults.end_geometry(row, &mut builder, written);

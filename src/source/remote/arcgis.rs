@@ -4,7 +4,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::Url;
 
@@ -47,20 +46,28 @@ fn below(url: &Url, part: &str) -> Url {
 }
 
 /// Servers report errors in an answer that has the status of success.
-fn checked(error: &Value) -> Result<(), String> {
+fn checked(error: &Value, url: &Url) -> Result<(), String> {
     let message = error["message"].as_str().filter(|message| !message.is_empty()).or(error["details"][0].as_str());
-    if error.is_null() { Ok(()) } else { Err(format!("the server says: {}", message.unwrap_or("error"))) }
+    if error.is_null() {
+        Ok(())
+    } else {
+        Err(format!("the server says: {}", http::without_echo(message.unwrap_or("error"), url)))
+    }
 }
 
 fn describe(url: &Url) -> Result<Value, String> {
     let (about, _) = http::json::<Value>(&with_parameters(url, &[("f", Some("json"))]))?;
-    checked(&about["error"]).map(|()| about)
+    checked(&about["error"], url).map(|()| about)
 }
 
 fn open(layer: &Url, about: &Value, origin: &str, options: &ReadOptions) -> Result<RawLayer> {
     let own = |name, usual: &str| parameter(layer, name).filter(|value| !value.is_empty()).unwrap_or(usual.into());
     let flag = |name: &str| (about[name] == true).then_some("true");
-    let (filter, fields) = (own("where", "1=1"), own("outFields", "*"));
+    let (filter, mut fields) = (own("where", "1=1"), own("outFields", "*"));
+    let is_asked_for = |id: &&str| fields.split(',').any(|field| field == "*" || field.trim().eq_ignore_ascii_case(id));
+    if let Some(id) = esri::id_field(about).filter(|id| !is_asked_for(id)) {
+        fields = format!("{id},{fields}");
+    }
     let wanted = [
         ("f", Some("json")),
         ("where", Some(&filter)),
@@ -77,6 +84,9 @@ fn open(layer: &Url, about: &Value, origin: &str, options: &ReadOptions) -> Resu
     for key in ["fields", "geometryType"].into_iter().filter(|key| description[key].is_null()).collect::<Vec<_>>() {
         description[key] = about[key].clone();
     }
+    if description["spatialReference"].is_null() && description["features"][0].is_null() {
+        description["spatialReference"] = about["extent"]["spatialReference"].clone();
+    }
     for field in description["fields"].as_array_mut().into_iter().flatten() {
         let known = about["fields"].as_array().into_iter().flatten().find(|known| known["name"] == field["name"]);
         known.into_iter().for_each(|known| field["domain"] = known["domain"].clone());
@@ -84,7 +94,7 @@ fn open(layer: &Url, about: &Value, origin: &str, options: &ReadOptions) -> Resu
     let counting = with_parameters(&query, &[("returnCountOnly", Some("true")), ("resultRecordCount", None)]);
     let rows = describe(&counting).ok().and_then(|answer| answer["count"].as_u64());
     let id = esri::id_field(&description).or(esri::id_field(about)).map(String::from);
-    let by_id = about["advancedQueryCapabilities"]["supportsPagination"] == false;
+    let by_id = id.is_some();
     let open = move || {
         let mut pager =
             Pager { query: query.clone(), id: id.clone(), by_id, rows, last: None, last_id: None, has_more: true };
@@ -101,7 +111,7 @@ struct Pager {
     query: Url,
     /// The field of object ids, whose order keeps the pages apart.
     id: Option<String>,
-    /// Whether the server knows no offsets, so that a page begins after the last one's id.
+    /// Whether a page begins after the last one's id. Offsets shift when the layer is edited, and old servers lack them.
     by_id: bool,
     rows: Option<u64>,
     /// A hash of the last page.
@@ -112,12 +122,18 @@ struct Pager {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page<F> {
-    features: Option<Vec<F>>,
+struct Page {
+    features: Option<Vec<Feature>>,
     #[serde(default)]
     exceeded_transfer_limit: bool,
     #[serde(default)]
     error: Value,
+}
+
+#[derive(Deserialize)]
+struct Feature {
+    #[serde(default)]
+    attributes: Value,
 }
 
 impl Pager {
@@ -125,26 +141,29 @@ impl Pager {
         if !self.has_more {
             return Ok(None);
         }
-        let order = parameter(&self.query, "orderByFields")
-            .filter(|order| !order.is_empty() && !self.by_id)
-            .or(self.id.clone());
+        let order = self.id.clone().or(parameter(&self.query, "orderByFields"));
         let mut filter = parameter(&self.query, "where");
-        if let Some((id, last)) = self.id.as_ref().zip(self.last_id) {
+        if let Some((id, last)) = self.id.as_ref().zip(self.last_id).filter(|_| self.by_id) {
             filter = filter.map(|filter| format!("({filter}) AND {id} > {last}"));
         }
         let offset = (given > 0 && !self.by_id).then(|| given.to_string());
         let changes =
             [("orderByFields", order.as_deref()), ("where", filter.as_deref()), ("resultOffset", offset.as_deref())];
-        let (page, bytes) = http::json::<Page<IgnoredAny>>(&with_parameters(&self.query, &changes))?;
-        checked(&page.error)?;
-        let (count, mut hasher) = (page.features.ok_or("it holds no features")?.len() as u64, DefaultHasher::new());
+        let (page, bytes) = http::json::<Page>(&with_parameters(&self.query, &changes))?;
+        checked(&page.error, &self.query)?;
+        let features = page.features.ok_or("it holds no features")?;
+        let ids: Vec<Option<i64>> =
+            self.id.iter().flat_map(|id| features.iter().map(move |feature| feature.attributes[id].as_i64())).collect();
+        // A server that passes over the condition, or the order, may still know offsets.
+        if self.by_id && !(ids.is_sorted() && ids.iter().all(|id| *id > self.last_id)) {
+            self.by_id = false;
+            return self.next(given);
+        }
+        self.last_id = ids.into_iter().max().flatten();
+        let (count, mut hasher) = (features.len() as u64, DefaultHasher::new());
         bytes.hash(&mut hasher);
         if self.last.replace(hasher.finish()) == self.last {
             return Err("the server gives the same page again".into());
-        } else if let (Some(id), true) = (&self.id, self.by_id) {
-            let features =
-                serde_json::from_slice::<Page<Value>>(&bytes).ok().and_then(|page| page.features).unwrap_or_default();
-            self.last_id = features.iter().filter_map(|feature| feature["attributes"][id].as_i64()).max();
         }
         self.has_more = page.exceeded_transfer_limit || count > 0 && self.rows.is_some_and(|rows| given + count < rows);
         Ok(Some((count, bytes)))

@@ -37,6 +37,12 @@ fn new_folder() -> Result<tempfile::TempDir> {
 impl Download {
     /// Its layers, which keep the folder for as long as they last.
     pub fn entries(self: Arc<Self>, shown: &Location, options: &Options) -> Result<Vec<LayerEntry>> {
+        let head = Location::on_disk(&self.file).open()?.head(200)?.trim_ascii_start().to_ascii_lowercase();
+        if head.is_empty() {
+            return Err(Error::unreadable(shown, "it is empty"));
+        } else if head.starts_with(b"<!doctype html") || head.starts_with(b"<html") {
+            return Err(Error::unreadable(shown, "the server sent a web page, such as a login form, and not the data"));
+        }
         let entries = Catalog::list(std::slice::from_ref(&self.file), None, options)?.entries;
         Ok(entries.into_iter().map(|entry| entry.fetched_from(shown, &self.file, self.clone())).collect())
     }

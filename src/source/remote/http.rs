@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use url::Url;
 
 use crate::run::units::size;
-use crate::run::{limits, root_cause};
+use crate::run::{address, limits, root_cause};
 
 /// The pauses before a request is repeated.
 const PAUSES: [u64; 3] = [200, 1000, 3000];
@@ -18,8 +18,10 @@ const PAUSES: [u64; 3] = [200, 1000, 3000];
 static CLIENT: LazyLock<Result<Client, String>> = LazyLock::new(|| {
     crate::run::choose_tls();
     let builder = Client::builder().user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
-    // The longer limit is for each wait, not for a whole download.
+    // A referer would carry the address's token to another server. The longer limit is
+    // for each wait, not for a whole download.
     builder
+        .referer(false)
         .connect_timeout(Duration::from_secs(20))
         .timeout(Duration::from_secs(300))
         .build()
@@ -46,13 +48,24 @@ pub fn refusal(answer: &Response) -> String {
     format!("the server answered {}", answer.status())
 }
 
+/// A server's words, which may repeat the secrets of the address that was asked.
+pub fn without_echo(words: &str, url: &Url) -> String {
+    let secrets = url.query_pairs().filter(|(name, value)| address::is_secret(name) && !value.is_empty());
+    secrets.fold(address::scrubbed(words), |words, (_, secret)| words.replace(&*secret, "…"))
+}
+
 /// A JSON answer, both as it is and as far as `T` describes it.
 pub fn json<T: DeserializeOwned>(url: &Url) -> Result<(T, Vec<u8>), String> {
     let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/geo+json, application/json"))]);
-    let bytes = get(url, headers, |answer| {
+    let (refused, bytes) = get(url, headers, |answer| {
         let (refused, mut bytes) = ((!answer.status().is_success()).then(|| refusal(&answer)), Vec::new());
-        answer.take(limits::VALUE_BYTES as u64).read_to_end(&mut bytes).map(|_| refused.map_or(Ok(bytes), Err))
-    })??;
+        answer.take(limits::VALUE_BYTES as u64).read_to_end(&mut bytes).map(|_| (refused, bytes))
+    })?;
+    if let Some(refused) = refused {
+        let said: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let reason = said["description"].as_str().or(said["detail"].as_str());
+        return Err(reason.map_or(refused.clone(), |reason| format!("{refused}: {}", without_echo(reason, url))));
+    }
     if bytes.len() >= limits::VALUE_BYTES {
         return Err(format!("its answer is larger than the limit of {}", size(limits::VALUE_BYTES as u64)));
     }

@@ -16,6 +16,8 @@ use crate::run::{Error, Result, address};
 
 /// A server lowers this to its own limit.
 const PAGE_ROWS: &str = "1000";
+/// Some servers filter after paging, and so give empty pages before the last. Others link on for ever.
+const MOST_EMPTY_PAGES: usize = 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +34,7 @@ struct Document {
 struct Link {
     rel: String,
     href: String,
+    r#type: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +47,8 @@ struct Collection {
 impl Document {
     /// Where a link leads. On the same server it gets the login and the keys of `from`, and elsewhere never.
     fn follow(&self, relation: &str, from: &Url) -> Option<Url> {
-        let link = self.links.iter().find(|link| link.rel.rsplit('/').next() == Some(relation))?;
+        let links = self.links.iter().filter(|link| link.rel.rsplit('/').next() == Some(relation));
+        let link = links.min_by_key(|link| link.r#type.as_ref().is_some_and(|kind| !kind.contains("json")))?;
         let mut url = from.join(&link.href).ok()?;
         if url.origin() == from.origin() {
             url.set_username(from.username()).and(url.set_password(from.password())).ok()?;
@@ -95,6 +99,7 @@ fn text_of(items: &Url, origin: &str) -> Result<Text> {
     let (rows, items) = (first.number_matched.as_u64(), items.clone());
     let open = move || {
         let (mut next, mut seen, mut first) = (Some(items.clone()), HashSet::new(), Some(bytes.clone()));
+        let mut empty_pages = 0;
         let page = move |_| {
             let Some(url) = next.take() else { return Ok(None) };
             let (page, bytes): (Document, _) = match first.take() {
@@ -102,8 +107,13 @@ fn text_of(items: &Url, origin: &str) -> Result<Text> {
                 None => http::json(&url)?,
             };
             let count = page.features.as_ref().ok_or("it holds no features")?.len() as u64;
-            next = page.follow("next", &url).filter(|_| count > 0);
-            if seen.insert(url) { Ok(Some((count, bytes))) } else { Err("its pages lead in a circle".into()) }
+            empty_pages = if count == 0 { empty_pages + 1 } else { 0 };
+            next = page.follow("next", &url).filter(|_| empty_pages < MOST_EMPTY_PAGES);
+            if seen.insert(url) || count == 0 {
+                Ok(Some((count, bytes)))
+            } else {
+                Err("its pages lead in a circle".into())
+            }
         };
         Ok((http::pages(rows, page), 0))
     };

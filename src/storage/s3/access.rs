@@ -17,6 +17,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_runtime::env_config::EnvConfigValue;
 use aws_runtime::env_config::section::EnvConfigSections;
 use aws_smithy_runtime_api::client::http::{SharedHttpClient, SharedHttpConnector, http_client_fn};
 use object_store::aws::{AwsCredential, AwsCredentialProvider};
@@ -24,7 +25,7 @@ use object_store::client::{HttpClient, HttpConnector};
 
 use super::transport::{Connector, ForAws, client_options, wait};
 use crate::job::CloudOptions;
-use crate::run::{Error, Result, root_cause};
+use crate::run::{Error, Result, address, root_cause};
 
 pub struct Access {
     pub credentials: AwsCredentialProvider,
@@ -52,14 +53,13 @@ pub fn profile_names() -> Vec<String> {
 }
 
 impl Settings {
-    /// The endpoint of a service, unless it is AWS's own. A compatible store's keys are never sent to AWS.
+    /// The endpoint of a service, unless it is AWS's own. The job's stands for every service that has none of its own.
     fn endpoint(&self, service: &str) -> Option<String> {
-        let variable = |name: String| std::env::var(name).ok().filter(|url| !url.is_empty());
-        let (own, chosen) =
-            (variable(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase())), self.options.endpoint.clone());
-        let of_profile = || self.profiles.as_ref()?.get("endpoint_url").map(String::from);
-        let particular = if service == "s3" { chosen.or(own) } else { own.or(chosen) };
-        particular.or_else(|| variable("AWS_ENDPOINT_URL".into())).or_else(of_profile)
+        let has_own =
+            service != "s3" && std::env::var_os(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase())).is_some();
+        let setting = EnvConfigValue::new().env("AWS_ENDPOINT_URL").profile("endpoint_url").service_id(service);
+        let configured = setting.load(&Default::default(), self.profiles.as_ref()).map(|(url, _)| url.into_owned());
+        self.options.endpoint.clone().filter(|_| !has_own).or(configured)
     }
 }
 
@@ -68,6 +68,12 @@ impl Access {
         let http =
             Connector.connect(&client_options(options)).map_err(|cause| Error::NoCredentials(root_cause(&cause)))?;
         let settings = Settings { options: options.clone(), profiles: read_profiles(options.profile.clone()) };
+        // Passing over one that is misspelled would send the rows to AWS.
+        for endpoint in ["s3", "sts", "glue"].into_iter().filter_map(|service| settings.endpoint(service)) {
+            let wrong =
+                |reason| Error::Usage(format!("the endpoint in the AWS variables or files is not valid: {reason}"));
+            address::check_endpoint(&endpoint).map_err(wrong)?;
+        }
         let connector = SharedHttpConnector::new(ForAws(http.clone()));
         let (region, provider) = wait(resolve(&settings, http_client_fn(move |_, _| connector.clone())));
         let credentials = Arc::new(Renewing { provider, held: Default::default() });

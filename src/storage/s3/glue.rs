@@ -1,5 +1,6 @@
 //! The Glue catalog. Its few calls are plain signed JSON, which spares the build AWS's very large client for it.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use object_store::aws::AwsAuthorizer;
@@ -51,23 +52,24 @@ impl Glue {
         }
     }
 
-    /// Defines the table anew, without partitions. The table itself stays, and so do the grants on it.
-    pub fn replace(&self, table: &Table) -> Result<()> {
-        let (mut old, mut request) = (Vec::new(), json!({ "DatabaseName": self.database, "TableName": self.table }));
+    /// The values of each partition that is registered.
+    fn partitions(&self) -> Result<Vec<Value>> {
+        let mut request =
+            json!({ "DatabaseName": self.database, "TableName": self.table, "ExcludeColumnSchema": true });
+        let mut found = Vec::new();
         loop {
             let mut page = self.call("GetPartitions", request.clone())?;
-            old.extend(
-                page["Partitions"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(|partition| json!({ "Values": partition["Values"] })),
-            );
+            found.extend(page["Partitions"].as_array().into_iter().flatten().map(|one| one["Values"].clone()));
             request["NextToken"] = page["NextToken"].take();
             if request["NextToken"].is_null() {
-                break;
+                return Ok(found);
             }
         }
+    }
+
+    /// Defines the table anew, without partitions. The table itself stays, and so do the grants on it.
+    pub fn replace(&self, table: &Table) -> Result<()> {
+        let old: Vec<Value> = self.partitions()?.into_iter().map(|values| json!({ "Values": values })).collect();
         old.chunks(25).try_for_each(|some| {
             self.batch("BatchDeletePartition", "PartitionsToDelete", some, "EntityNotFound").map(drop)
         })?;
@@ -100,7 +102,7 @@ impl Glue {
         self.call("UpdateTable", json!({ "DatabaseName": self.database, "TableInput": definition })).map(drop)
     }
 
-    /// Adds the table's partitions, and counts those that were new.
+    /// Adds the table's partitions that are not yet registered, and counts them.
     pub fn add_partitions(&self, table: &Table) -> Result<usize> {
         let input = |(location, values): &(String, Vec<String>)| json!({ "Values": values, "StorageDescriptor": storage(table, location) });
         let add = |some: &[_]| {
@@ -111,7 +113,10 @@ impl Glue {
                 "AlreadyExists",
             )
         };
-        table.partitions.chunks(100).map(add).sum()
+        let known: HashSet<Value> = self.partitions()?.into_iter().collect();
+        let new: Vec<_> =
+            table.partitions.iter().filter(|(_, values)| !known.contains(&json!(values))).cloned().collect();
+        new.chunks(100).map(add).sum()
     }
 
     fn input(&self, table: &Table) -> Value {

@@ -8,6 +8,7 @@ pub mod glue;
 mod stage;
 mod transport;
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -97,7 +98,16 @@ impl Bucket {
     /// Like [`Bucket::list`], but without what stands for a folder. A record alone is what an undone first commit leaves.
     fn files(&self, folder: &Path) -> Result<Vec<(String, ObjectMeta)>> {
         let mut objects = self.list(folder)?;
-        objects.retain(|(_, object)| object.size > 0 || object.location.extension().is_some());
+        let folders: HashSet<String> = objects
+            .iter()
+            .flat_map(|(name, _)| name.match_indices('/').map(|(at, _)| name[..at].to_string()))
+            .collect();
+        let is_folder = |name: &str| {
+            folders.contains(name)
+                || name.ends_with("_$folder$")
+                || name.rsplit('/').next().is_some_and(|last| last.contains('='))
+        };
+        objects.retain(|(name, object)| object.size > 0 || !is_folder(name));
         Ok(if objects.iter().all(|(name, _)| name == RECORD_NAME) { Vec::new() } else { objects })
     }
 
