@@ -17,7 +17,7 @@ expect_britain() {
 }
 
 start_display() {
-  Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1280x800x24 3> "$work/display" &
+  Xvfb -displayfd 3 -nolisten tcp -noreset -screen 0 1400x900x24 3> "$work/display" &
   until [[ -s $work/display ]]; do sleep 0.1; done
   DISPLAY=:$(< "$work/display")
   export DISPLAY

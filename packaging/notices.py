@@ -12,6 +12,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 LICENCE_FILES = ("licen", "copying", "copyright", "notice", "unlicense", "ofl", "ufl")
 PREAMBLE = """GeoParquet Writer is under the MIT or the Apache 2.0 licence, at your choice.
 It comes with the works below, unchanged. The numbers lead to the licence texts at the end.
+A work without a number comes with no text of its own, and the standard text of its licence applies.
 
 The shared libraries are separate files, which you may replace. Some are under
 the GPL, whose terms apply to passing on this bundle as a whole.

@@ -6,7 +6,7 @@ source scripts/setup.sh
 need_packages lint
 cargo fmt --check
 rustfmt --check --edition 2024 fuzz/targets/*.rs
-shellcheck --external-sources dev .ci/run scripts/*.sh fuzz/run.sh packaging/*.sh packaging/*/*.sh
+shellcheck --external-sources --source-path SCRIPTDIR dev .ci/run scripts/*.sh fuzz/run.sh packaging/*.sh packaging/*/*.sh
 need_python "$TOOLS/python-lint" ruff mypy 'pyspark==4.*'
 PATH=$TOOLS/python-lint/bin:$PATH
 ruff format --no-cache --check --quiet packaging

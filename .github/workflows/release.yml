@@ -39,7 +39,7 @@ jobs:
         if: matrix.platform == 'windows'
         run: |
           /c/msys64/usr/bin/pacman --sync --noconfirm mingw-w64-x86_64-nsis mingw-w64-x86_64-gcc
-          echo 'C:\msys64\mingw64\bin' >> "$GITHUB_PATH"
+          cygpath --windows /c/msys64/mingw64/bin >> "$GITHUB_PATH"
 
       - name: Put the Developer ID in a keychain
         if: matrix.platform == 'macos' && env.HAS_CERTIFICATE == 'true'

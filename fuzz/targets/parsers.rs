@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     job.options.read.skip_bad_rows = bytes.len() % 2 == 0;
     match convert(&job, &Monitor::default()) {
         Ok(report) if report.files[0].bbox.is_some() => {
-            let validation = validate(&job.output, &job.options.cloud, &Monitor::default()).expect("the output can be read");
+            let validation =
+                validate(&job.output, &job.options.cloud, &Monitor::default()).expect("the output can be read");
             assert!(validation.is_valid(), "{}", validation.errors[0]);
         }
         Err(Error::Internal(cause)) => panic!("{cause}"),

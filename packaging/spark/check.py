@@ -47,7 +47,7 @@ def check(gpw: str, folder: Path) -> None:
     spark.stop()
 
     (folder / "sources.txt").write_text("\n".join(sources), encoding="utf-8")
-    again = [Path(sys.executable).with_name("spark-submit"), "--master", "local[2]", convert.__file__, "--gpw", gpw]
+    again = ["spark-submit", "--master", "local[2]", convert.__file__, "--gpw", gpw]
     said = subprocess.check_output([*again, folder / "sources.txt", dataset], stderr=subprocess.STDOUT, text=True)
     assert "Added 0 rows from 6 sources" in said, said
 

@@ -144,7 +144,7 @@ impl State {
                 cure: Cure::Remedy(note.remedy().filter(asks)?),
                 text: match note.kind {
                     NoteKind::UnknownCrs => {
-                        "The source has no CRS. Choose the one that its coordinates are in; they are not moved.".into()
+                        "The source has no CRS. Choose the one that its coordinates are in. This does not reproject them.".into()
                     }
                     _ => format!("{note}."),
                 },

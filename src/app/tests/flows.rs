@@ -66,7 +66,10 @@ fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
     let mut user = User::opens(folder.path(), &sources);
     user.clicks("Convert").sees("Failed: bad").sees("line 300002");
     assert_eq!(["a", "c"].map(|name| rows_in(folder.path().join(format!("parquet/{name}.parquet")))), [3, 3]);
-    user.clicks("Open it to fix this").clicks("Skip the rows that cannot be read").clicks("Convert").sees("1 skipped");
+    user.clicks("Put it back in the form")
+        .clicks("Skip the rows that cannot be read")
+        .clicks("Convert")
+        .sees("1 skipped");
     assert_eq!(rows_in(folder.path().join("parquet/bad.parquet")), 300_000);
 }
 

@@ -101,8 +101,11 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
             kit::card(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 4.0;
                 kit::paragraph(ui, kit::strong(existing.path.display().to_string()));
-                let kinds =
-                    if existing.foreign == 0 && existing.files > 1 { ": only Parquet and its side files" } else { "" };
+                let kinds = if existing.foreign == 0 && existing.files > 1 {
+                    ": Parquet and its side files, and nothing else"
+                } else {
+                    ""
+                };
                 ui.label(kit::muted(
                     ui,
                     format!("{}, {}{kinds}", counted(existing.files, "file"), size(existing.bytes)),

@@ -96,12 +96,12 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
         )),
         (None, Some((bytes, files))) => {
             ui.label(kit::muted(ui, format!("About {} in {}", size(bytes), counted(files, "file"))));
-            let saving = state
+            let smaller = state
                 .preview
                 .zstd_share
                 .filter(|share| *share < WORTH_A_HINT)
-                .map(|share| size((bytes as f64 * (1.0 - share)) as u64));
-            if saving.is_some_and(|saving| kit::link(ui, &format!("Use ZSTD to save about {saving}")).clicked()) {
+                .map(|share| size((bytes as f64 * share) as u64));
+            if smaller.is_some_and(|smaller| kit::link(ui, &format!("Use ZSTD to make it about {smaller}")).clicked()) {
                 state.set("compression", &["zstd"]);
             }
         }

@@ -125,9 +125,7 @@ impl MapView {
         };
         Panel::bottom("map facts").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7))).show(ui, |ui| {
             let (estimate, kinds) = (&focus.estimate, scene.kinds.names().join(", "));
-            let crs = estimate.output.schema.geometries[0].crs.as_ref().map_or("Unknown CRS".into(), |crs| {
-                crs.code().map_or(crs.name().into(), |code| format!("{code} {}", crs.name()))
-            });
+            let crs = estimate.output.schema.geometries[0].crs.as_ref().map_or_else(|| unknown_crs(scene), crs_text);
             let exact = estimate.complete
                 || state.selected_layer().and_then(|layer| layer.rows()) == Some((estimate.rows, true));
             let rows = if exact {
@@ -309,4 +307,15 @@ fn zoom_buttons(ui: &mut Ui, map: Rect, camera: &mut Camera, fitted: Camera) {
                 *camera = fitted;
             }
         });
+}
+
+pub fn crs_text(crs: &Crs) -> String {
+    crs.code().map_or(crs.name().into(), |code| format!("{code} {}", crs.name()))
+}
+
+/// The range of the coordinates tells degrees from metres, and so helps to name the CRS.
+fn unknown_crs(scene: &Scene) -> String {
+    let range =
+        |[west, south, east, north]: [f64; 4]| format!(": X {west:.1} to {east:.1}, Y {south:.1} to {north:.1}");
+    format!("Unknown CRS{}", scene.extent.bounds().map(range).unwrap_or_default())
 }

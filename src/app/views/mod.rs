@@ -34,6 +34,7 @@ use crate::state::{Effect, Places, State, Tab};
 
 /// A frame that takes longer than this to build is logged.
 const FRAME_BUDGET: Duration = Duration::from_millis(16);
+const DESKTOP_BARS: f32 = 90.0;
 
 pub struct Window {
     pub state: State,
@@ -73,6 +74,11 @@ impl Window {
         if closing && state.queue.is_busy() {
             ui.ctx().send_viewport_cmd(ViewportCommand::CancelClose);
             state.request_quit();
+        }
+        // On a small screen, the title bar and the task bar would push Convert out of sight.
+        let screen = ui.input(|input| input.viewport().monitor_size).filter(|_| ui.ctx().cumulative_frame_nr() == 0);
+        if screen.is_some_and(|screen| screen.y < size.y + DESKTOP_BARS) {
+            ui.ctx().send_viewport_cmd(ViewportCommand::Maximized(true));
         }
         let zoom = ui.ctx().zoom_factor();
         (state.remembered.window_size, state.remembered.zoom) = (Some((size * zoom).into()), Some(zoom));

@@ -38,7 +38,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 &[
                     ("Size", format!("≈ {}", size(bytes)), format!("from {}", size(source_bytes))),
                     ("Files", grouped(files), "to be written".into()),
-                    ("Compression", codec, format),
+                    ("Format", format, format!("compression: {codec}")),
                 ],
             );
         }

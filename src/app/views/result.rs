@@ -87,10 +87,10 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
         kit::banner(ui, Tone::Danger, &worded(error), |_| {});
     }
     if !matches!(error, Error::InUse { kept: Some(_), .. } | Error::PartlyDone { .. }) {
-        kit::paragraph(ui, kit::muted(ui, "Nothing was written, and what was there before is untouched."));
+        kit::paragraph(ui, kit::muted(ui, "This job wrote nothing, and what was at its destination is untouched."));
     }
-    let label = if error.remedy().is_some() { "Open it to fix this" } else { "Open it again" };
-    (matches!(entry.work, Work::Convert(_)) && kit::primary(ui, label).clicked()).then_some(Ask::Edit)
+    (matches!(entry.work, Work::Convert(_)) && kit::primary(ui, "Put it back in the form").clicked())
+        .then_some(Ask::Edit)
 }
 
 fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut MapView) -> Option<Ask> {
@@ -123,23 +123,6 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
     } else {
         kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()))
     };
-    match &entry.check {
-        None if entry.work.is_in_a_bucket() => {
-            kit::remark(ui, Tone::Good, "Uploaded, with a checksum on every part.", |_| {})
-        }
-        None => kit::remark(
-            ui,
-            Tone::Neutral,
-            if state.queue.is_busy() { "It will be validated when the queue is done." } else { "Validating…" },
-            |_| {},
-        ),
-        Some(Err(error)) => {
-            kit::remark(ui, Tone::Warning, &format!("It could not be validated. {}", worded(error)), |_| {})
-        }
-        Some(Ok(check)) if check.validation.files > 0 => validation(ui, &check.validation),
-        Some(Ok(_)) => {}
-    }
-    super::output::notes(ui, &report.notes);
     report
         .skipped
         .iter()
@@ -153,6 +136,29 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
             "the skipped rows",
         ));
     }
+    match &entry.check {
+        None if entry.work.is_in_a_bucket() => {
+            kit::remark(ui, Tone::Good, "Uploaded, with a checksum on every part.", |_| {})
+        }
+        None => kit::remark(
+            ui,
+            Tone::Neutral,
+            if state.queue.is_busy() { "It will be validated when the queue is done." } else { "Validating…" },
+            |_| {},
+        ),
+        Some(Err(error)) => {
+            kit::remark(ui, Tone::Warning, &format!("It could not be validated. {}", worded(error)), |_| {})
+        }
+        Some(Ok(check)) if check.validation.files > 0 => {
+            validation(ui, &check.validation);
+            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1);
+            crs.into_iter().for_each(|crs| {
+                kit::remark(ui, Tone::Good, &format!("Its CRS is {}.", super::map::crs_text(crs)), |_| {})
+            });
+        }
+        Some(Ok(_)) => {}
+    }
+    super::output::notes(ui, &report.notes);
     if let Some(Ok(check)) = entry
         .check
         .as_ref()
@@ -160,7 +166,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
     {
         let rows = state
             .focus()
-            .filter(|focus| focus.estimate.output.target.starts_with(entry.work.output()))
+            .filter(|focus| report.outputs == std::slice::from_ref(&focus.estimate.output.target))
             .and_then(|focus| focus.scene.as_ref());
         map.show_boxes(ui, &check.validation.row_group_boxes, check.crs.as_ref(), rows, &state.wake);
     }

@@ -2,6 +2,7 @@
 
 use eframe::egui::{self, Align, Frame, Layout, Panel, RichText, ScrollArea, Ui};
 use geoparquet_writer::Error;
+use geoparquet_writer::run::NoteKind;
 use geoparquet_writer::run::units::{counted, grouped};
 
 use super::menu;
@@ -135,7 +136,8 @@ fn queue(ui: &mut Ui, state: &mut State) {
             state.queue.clear_finished();
         }
     });
-    ScrollArea::vertical().id_salt("queue").auto_shrink(false).stick_to_bottom(true).show(ui, |ui| {
+    let list = ScrollArea::vertical().id_salt("queue").auto_shrink(false).min_scrolled_height(0.0);
+    list.stick_to_bottom(true).show(ui, |ui| {
         for index in 0..state.queue.entries.len() {
             let (entry, colours) = (&state.queue.entries[index], palette(ui));
             let (glyph, colour, word) = match &entry.status {
@@ -150,6 +152,12 @@ fn queue(ui: &mut Ui, state: &mut State) {
                         .fraction
                         .map_or("running".into(), |done| format!("{:.0}%", done * 100.0)),
                 ),
+                Status::Done(report) if report.rows_skipped > 0 => {
+                    (icons::TRIANGLE_ALERT, colours.warning, format!("{} skipped", grouped(report.rows_skipped)))
+                }
+                Status::Done(report) if report.notes.iter().any(|note| note.kind == NoteKind::UnknownCrs) => {
+                    (icons::TRIANGLE_ALERT, colours.warning, "done, no CRS".into())
+                }
                 Status::Done(_) => (icons::CIRCLE_CHECK, colours.good, "done".into()),
                 Status::Failed(Error::Cancelled) => (icons::CIRCLE_SLASH, colours.muted, "cancelled".into()),
                 Status::Failed(_) => (icons::CIRCLE_ALERT, colours.danger, String::from("failed")),
