@@ -7,7 +7,7 @@ tar --extract --strip-components 1 --directory "$work/my programs" --file "$DIST
 start_display
 cd "$work"
 [[ $(ldd "my programs/bin/gpw") != *"$CONDA_GDAL"* ]] || fail "a library comes from outside the bundle"
-export HOME=$work XDG_CONFIG_HOME='' XDG_CACHE_HOME='' {PROJ_LIB,PROJ_DATA,GDAL_DATA,GDAL_DRIVER_PATH}="$work/empty"
+export HOME=$work XDG_CONFIG_HOME=$work XDG_CACHE_HOME=$work {PROJ_LIB,PROJ_DATA,GDAL_DATA,GDAL_DRIVER_PATH}="$work/empty"
 gpw="my programs/bin/gpw"
 
 "$gpw" convert --quiet britain.shp by-gpw.parquet

@@ -41,6 +41,8 @@ export ROOT=$work/root
 mkdir -p "$ROOT"/usr/{bin,lib} "$share/doc/$NAME"
 mv "$share" "$ROOT/usr/share"
 mv "$bundle" "$ROOT/usr/lib/$NAME"
+# A chroot may lack /proc, and a program there cannot find its own folder.
+patchelf --force-rpath --set-rpath "/usr/lib/$NAME/lib" "$ROOT/usr/lib/$NAME"/bin/*
 ln --symbolic --relative "$ROOT/usr/lib/$NAME"/bin/* "$ROOT/usr/bin"
 ln --symbolic --relative "$ROOT/usr/lib/$NAME/NOTICES.txt" "$ROOT/usr/share/doc/$NAME/copyright"
 GLIBC=$(objdump --private-headers "$ROOT/usr/lib/$NAME"/{bin,lib}/* | grep -oP 'GLIBC_\K[0-9.]+' | sort --version-sort | tail -n 1)

@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# Type-checks the code for macOS, on Linux. Linking it would need Apple's SDK.
+# Type-checks the Rust code for macOS, on Linux. Compiling the C in other crates, or linking, would need Apple's SDK.
 set -euo pipefail
 source "$(dirname "$0")/../common.sh"
 need_rust
 need_conda "$TOOLS/rust-macos" rust=1.96.0 rust-std-aarch64-apple-darwin=1.96.0
-need_python "$TOOLS/zig" 'ziglang==0.15.*'
 mkdir -p "$TARGET/macos"
-# Zig has the headers of macOS for the crates with C in them, and its own name for the target.
-cat > "$TARGET/macos/cc" <<SCRIPT
+# Nothing is linked, so the crates with C in them are given a compiler that leaves empty files.
+cat > "$TARGET/macos/cc" <<'SCRIPT'
 #!/usr/bin/env bash
-exec "$TOOLS/zig/bin/python" -m ziglang cc "\${@/#--target=*/-w}" -target aarch64-macos
+[[ " $* " == *" -c "* ]] || exec cc "$@"
+for ((; $#; )); do [[ $1 == -o ]] && touch "$2"; shift; done
 SCRIPT
 chmod +x "$TARGET/macos/cc"
 PATH=$TOOLS/rust-macos/bin:$PATH CC_aarch64_apple_darwin=$TARGET/macos/cc CRATE_CC_NO_DEFAULTS=1 \

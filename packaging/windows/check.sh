@@ -41,8 +41,8 @@ wine "$download-setup.exe" /S
 )
 
 # The tests and the gpw that they start find GDAL and its data as an installed program does.
-cp -R "$folder"/{geodata,*.dll} "$TARGET/windows/$WINDOWS/release"
-WINEPATH=$TARGET/windows/$WINDOWS/release CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine cargo_for_windows test --test it -- "$@"
+for place in release release/deps; do cp -R "$folder"/{geodata,*.dll} "$TARGET/windows/$WINDOWS/$place"; done
+CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine cargo_for_windows test --test it -- "$@"
 
 wine "$folder/uninstall.exe" /S
 wineserver --wait

@@ -84,7 +84,8 @@ pub fn ready() -> Result<()> {
 
 /// The folder with `gdal` and `proj` data that an installer put beside the program.
 pub fn bundled_data() -> Option<PathBuf> {
-    let program = std::env::current_exe().ok()?;
+    // Linux tells this through /proc, which a chroot may lack.
+    let program = std::env::current_exe().unwrap_or("/usr/lib/geoparquet-writer/bin/gpw".into());
     // On Unix the program is often started through a link in a folder on the PATH.
     let program = if cfg!(unix) { program.canonicalize().ok()? } else { program };
     let above = program.parent()?.parent().unwrap_or(&program);

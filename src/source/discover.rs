@@ -106,9 +106,14 @@ pub struct Discovery {
     listings: HashMap<PathBuf, Neighbours>,
 }
 
+/// Windows cannot resolve links on some drives, such as RAM disks and those of cloud folders.
+fn resolved(path: &Path) -> std::io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| path.metadata().and_then(|_| std::path::absolute(path)))
+}
+
 impl Discovery {
     pub fn new(output: Option<&Path>) -> Self {
-        Self { output: output.and_then(|path| path.canonicalize().ok()), ..Self::default() }
+        Self { output: output.and_then(|path| resolved(path).ok()), ..Self::default() }
     }
 
     pub fn add(&mut self, source: &Path) -> Result<()> {
@@ -161,7 +166,7 @@ impl Discovery {
             return self.add_file(root, Neighbours::default(), false, 0);
         }
         let whole = |path: &Path| has_suffix(&path.to_string_lossy(), "gdb") || path.join(RECORD_NAME).exists();
-        let own = folder.canonicalize().reading(folder)?;
+        let own = resolved(folder).reading(folder)?;
         let mut entries = walk(folder, &|entry| {
             !entry.name().starts_with('.') && !whole(&entry.path) && !self.is_output(&entry.path, Some(&own))
         })?;
@@ -288,7 +293,7 @@ impl Discovery {
 
     /// Whether a path is the job's output, or Parquet that the job wrote into its output folder.
     fn is_output(&self, path: &Path, source_folder: Option<&Path>) -> bool {
-        let Some((output, path)) = self.output.as_ref().and_then(|output| Some((output, path.canonicalize().ok()?)))
+        let Some((output, path)) = self.output.as_ref().and_then(|output| Some((output, resolved(path).ok()?)))
         else {
             return false;
         };

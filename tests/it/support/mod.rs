@@ -1,8 +1,9 @@
 //! A folder to work in, and the command line run there.
 
-#[cfg(feature = "cloud")]
+#[cfg(all(unix, feature = "cloud"))]
 pub mod aws;
 mod layers;
+#[cfg_attr(not(all(unix, feature = "cloud")), allow(dead_code))]
 pub mod servers;
 mod table;
 
