@@ -48,6 +48,7 @@ pub enum NoteKind {
     RingsClosed,
     RowsAboveHeader { first: String },
     ShortRows,
+    TotalsLeftOut,
     DeletedRows,
     AttributesMissing,
     FormulasWithoutValues,
@@ -155,6 +156,7 @@ impl fmt::Display for Note {
             }
             RowsAboveHeader { first } => format!("Passed over {rows} above the header, starting with '{first}'"),
             ShortRows => format!("Missing cells at the end of {rows} became null"),
+            TotalsLeftOut => format!("Left out {rows} labelled as a total, with the sums of the rows above"),
             DeletedRows => format!("Left out {rows} marked as deleted"),
             AttributesMissing => "The .dbf file is missing, so only the shapes were written".into(),
             FormulasWithoutValues => format!(

@@ -293,8 +293,7 @@ impl Discovery {
 
     /// Whether a path is the job's output, or Parquet that the job wrote into its output folder.
     fn is_output(&self, path: &Path, source_folder: Option<&Path>) -> bool {
-        let Some((output, path)) = self.output.as_ref().and_then(|output| Some((output, resolved(path).ok()?)))
-        else {
+        let Some((output, path)) = self.output.as_ref().and_then(|output| Some((output, resolved(path).ok()?))) else {
             return false;
         };
         let holds_source = source_folder.is_none_or(|folder| folder.starts_with(output));

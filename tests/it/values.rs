@@ -256,3 +256,15 @@ fn a_workbook_s_codes_keep_the_zeros_that_they_are_shown_with() {
     assert_eq!(table.column("zip"), ["01234"]);
     assert!(table.printed.contains("no result for 1 formula"), "{}", table.printed);
 }
+
+#[test]
+fn a_row_of_totals_is_no_point_but_a_place_called_total_is() {
+    let (desk, rows) = (Desk::new(), "name,lon,lat\nShell,4.5,20.25\nEsso,5,21\n");
+    desk.write("sums.csv", format!("{rows}Total,9.5,41.25\n"));
+    let table = desk.convert("sums.csv --json");
+    assert!(table.column("name") == ["Shell", "Esso"] && table.printed.contains("totals_left_out"));
+    desk.write("station.csv", format!("{rows}Total,9.5,22\n"));
+    assert_eq!(desk.convert("station.csv").column("name"), ["Shell", "Esso", "Total"]);
+    desk.write("more.csv", format!("{rows}TOTAL:,19,82\n"));
+    desk.refuses("convert more.csv out.parquet", &["line 4", "totals"]);
+}
