@@ -27,10 +27,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         if let (Some((bytes, files)), Some(focus)) = (state.preview.totals(), state.focus()) {
             let (output, source_bytes) =
                 (&focus.estimate.output, state.preview.outputs.iter().map(|output| output.source_bytes).sum());
-            let format = if output.schema.geometries.is_empty() {
-                "Plain Parquet".into()
-            } else {
-                format!("GeoParquet {}", output.schema.version)
+            let (format, version) = match output.schema.geometries.is_empty() {
+                true => ("Format", "Parquet".into()),
+                false => ("GeoParquet", output.schema.version.to_string()),
             };
             let codec = crate::state::form::choice_label(&output.options.write.compression.codec().to_word());
             kit::figures(
@@ -38,7 +37,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 &[
                     ("Size", format!("≈ {}", size(bytes)), format!("from {}", size(source_bytes))),
                     ("Files", grouped(files), "to be written".into()),
-                    ("Format", format, format!("compression: {codec}")),
+                    (format, version, format!("compression: {codec}")),
                 ],
             );
         }
