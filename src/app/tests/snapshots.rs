@@ -14,7 +14,8 @@ use crate::state::remembered::Theme;
 fn the_main_states_look_as_they_did() {
     // Paths are in the pictures, so the folder's name is fixed.
     let folder = Path::new("/tmp/geoparquet-writer-snapshots");
-    let options = SnapshotOptions::new().output_path("src/app/tests/snapshots").threshold(2.0).max_failed_pixels(600);
+    // Sizes differ a little with the CRS text of each PROJ, and a digit shifts the rest of its line.
+    let options = SnapshotOptions::new().output_path("src/app/tests/snapshots").threshold(2.0).max_failed_pixels(900);
     let mut failures = Vec::new();
     for (theme, suffix) in [(Theme::Light, "light"), (Theme::Dark, "dark")] {
         fs::remove_dir_all(folder).ok();
