@@ -22,6 +22,6 @@ expect_britain as_analyst gpw by-gpw.parquet
 expect_britain as_analyst gpw britain.parquet
 
 desktop-file-validate "$root/usr/share/applications/$APP_ID.desktop"
-appstreamcli validate --no-net --override url-homepage-missing=info "$root/usr/share/metainfo/$APP_ID.metainfo.xml"
+appstreamcli validate --no-net "$root/usr/share/metainfo/$APP_ID.metainfo.xml"
 diff <(rpm --query --list --package "$rpm" | grep '\.' | sort) <(dpkg-deb --fsys-tarfile "$deb" | tar --list | cut -c 2- | sed 's,/$,,' | grep '\.' | grep -v '\.d$' | sort)
 say "the .deb works, and the .rpm has the same files"

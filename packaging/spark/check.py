@@ -40,7 +40,7 @@ def check(gpw: str, folder: Path) -> None:
     spark.sql(subprocess.check_output([gpw, "inspect", dataset, "--ddl", "hive"], encoding="utf-8"))
     spark.sql("MSCK REPAIR TABLE stops")
     for frame in (spark.read.parquet(dataset), spark.table("stops")):
-        rows = frame.select("n", "kind", "year", "opened").orderBy("n").collect()
+        rows = frame.selectExpr("n", "kind", "int(year)", "opened").orderBy("n").collect()
         assert [tuple(row) for row in rows] == expected, rows[:4]
         assert frame.where("bbox.xmin = 1.5 AND length(geometry) = 21").count() == len(expected)
     print(f"Spark {spark.version} read each of {len(expected):,} rows once")

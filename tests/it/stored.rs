@@ -5,6 +5,7 @@ use parquet::basic::Compression;
 use crate::support::Desk;
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no variable that moves the presets away from the user's own")]
 fn a_preset_is_used_under_the_flags() {
     let desk = Desk::new();
     desk.run("preset save mine --compression gzip --row-group-rows 1");
