@@ -31,6 +31,19 @@ fn a_cut_off_file_is_never_taken_for_a_whole_one() {
 }
 
 #[test]
+fn a_cut_off_table_does_not_crash_gdal() {
+    let desk = Desk::new();
+    desk.layers("a.shp", &["ENCODING=UTF-8"], &[("a", &random_features(1, "POINT", ""))]);
+    let dbf = desk.bytes("a.dbf");
+    let [header, record] = [8, 10].map(|at| usize::from(u16::from_le_bytes([dbf[at], dbf[at + 1]])));
+    desk.write("a.dbf", &dbf[..header + 5 * record + 3]);
+    for flags in ["--reader gdal", "--open-option ADJUST_TYPE=YES --skip-bad-rows"] {
+        desk.refuses(&format!("convert a.shp out.parquet {flags}"), &["cut off at row 6"]);
+    }
+    assert_eq!(desk.convert("a.shp --reader gdal --skip-bad-rows").rows.num_rows(), 5);
+}
+
+#[test]
 fn damage_anywhere_never_panics() {
     let desk = Desk::new();
     let features: Vec<_> =
@@ -86,11 +99,14 @@ fn a_wrong_option_names_what_is_right() {
 #[test]
 fn a_write_that_fails_halfway() {
     let desk = Desk::new();
-    desk.points("points.csv", 20_000, 2);
-    let (before, script) =
-        (desk.files(""), "trap '' XFSZ; ulimit -f 100; exec \"$0\" convert points.csv out/a.parquet");
-    let output = desk.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_gpw")]).output().unwrap();
-    assert_eq!((output.status.code(), desk.files("")), (Some(1), before));
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(message.contains("larger than this disk"), "{message}");
+    // The smaller file is written in one piece, and the larger one in blocks.
+    for rows in [20_000, 100_000] {
+        desk.points("points.csv", rows, 2);
+        let (before, script) =
+            (desk.files(""), "trap '' XFSZ; ulimit -f 100; exec \"$0\" convert points.csv out/a.parquet");
+        let output = desk.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_gpw")]).output().unwrap();
+        assert_eq!((output.status.code(), desk.files("")), (Some(1), before));
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(message.contains("larger than this disk"), "{message}");
+    }
 }

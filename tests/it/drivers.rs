@@ -163,3 +163,17 @@ fn a_mif_with_fewer_shapes_than_records_is_cut_off() {
     desk.write("a.mid", "1\n2\n3\n");
     desk.refuses("convert a.mif out.parquet", &["feature 3", "ends before"]);
 }
+
+#[test]
+fn gml_keeps_the_bounds_that_a_feature_states() {
+    let desk = Desk::new();
+    let bounds = "<gml:boundedBy><gml:Envelope><gml:lowerCorner>0 1</gml:lowerCorner><gml:upperCorner>2 3</gml:upperCorner></gml:Envelope></gml:boundedBy>";
+    let place = "<at><gml:Point><gml:pos>1 2</gml:pos></gml:Point></at>";
+    let text = format!(
+        r#"<?xml version="1.0" encoding="ISO-8859-1"?><all xmlns:gml="http://www.opengis.net/gml">{bounds}<gml:featureMember><site>{bounds}{place}<name>A &amp; ?</name></site></gml:featureMember></all>"#
+    );
+    let (before, after) = text.rsplit_once('?').unwrap();
+    desk.write("a.gml", [before.as_bytes(), b"\xe9", after.as_bytes()].concat());
+    let table = desk.convert("a.gml");
+    assert_eq!([table.wkt(), table.column("lowerCorner"), table.column("name")], [["POINT (1 2)"], ["0 1"], ["A & é"]]);
+}

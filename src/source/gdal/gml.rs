@@ -1,4 +1,5 @@
-//! GML without a schema. GDAL keeps only the last geometry of each feature, unless a `.gfs` file lists them all.
+//! GML without a schema. GDAL keeps only the last geometry of each feature, unless a `.gfs` file lists them all, and
+//! its older versions pass over a feature's `boundedBy`, unless it has another name.
 
 use std::collections::HashMap;
 use std::fs;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use super::super::Location;
 use super::super::xml::{self, Element, Tag, Tags, Tree};
 use super::handles::Handles;
+use crate::ffi;
 use crate::job::ReadOptions;
 use crate::run::{Error, IoContext, Result, limits};
 
@@ -34,15 +36,24 @@ const GEOMETRIES: [&str; 21] = [
     "GeometryCollection",
 ];
 
-/// The same handles, or if some feature has several geometries, new ones on a copy with a `.gfs` file beside it.
-pub fn with_all_geometries(location: &Location, handles: Arc<Handles>, options: &ReadOptions) -> Result<Arc<Handles>> {
+/// The earliest version that is known to make columns of `boundedBy`.
+const KEEPS_BOUNDS: u32 = 3_120_000;
+
+/// The same handles, or if they would lose a property, new ones on a copy with a `.gfs` file beside it.
+pub fn with_every_property(location: &Location, handles: Arc<Handles>, options: &ReadOptions) -> Result<Arc<Handles>> {
     let layers: Vec<String> = handles.layers()?.into_iter().map(|(_, name)| name).collect();
-    let properties = geometry_properties(location, &layers, options)?;
-    if properties.is_empty() {
+    let (properties, has_bounds) = geometry_properties(location, &layers, options)?;
+    let hides_bounds = has_bounds && ffi::gdal_version() < KEEPS_BOUNDS;
+    if properties.is_empty() && !hides_bounds {
         return Ok(handles);
     }
     let folder = tempfile::tempdir().writing(&std::env::temp_dir())?;
-    let (copy, schema) = (location.copy_to(&folder.path().join("layers.gml"))?, folder.path().join("layers.gfs"));
+    let (copy, schema) = (folder.path().join("layers.gml"), folder.path().join("layers.gfs"));
+    xml::copy_renaming(&location.open()?, options, &copy, |path| {
+        let is_bounds = matches!(path, [_, .., feature, name] if name == "boundedBy" && layers.contains(feature));
+        (hides_bounds && is_bounds).then_some("bounded_by")
+    })?;
+    let copy = Location::on_disk(copy);
     Handles::open(&copy, location, &["WRITE_GFS=YES"], None, options)?.layers()?;
     let found = fs::read_to_string(&schema).reading(&schema)?;
     fs::write(&schema, listing(&found, &properties).map_err(|cause| Error::unreadable(location, cause))?)
@@ -50,13 +61,14 @@ pub fn with_all_geometries(location: &Location, handles: Arc<Handles>, options: 
     Handles::open(&copy, location, &[], Some(folder), options)
 }
 
-/// For each layer in which a feature has several geometries, the paths to them from the feature.
+/// For each layer in which a feature has several geometries, the paths to them from the feature. Also whether any
+/// feature states its bounds.
 fn geometry_properties(
     location: &Location,
     layers: &[String],
     options: &ReadOptions,
-) -> Result<HashMap<String, Vec<String>>> {
-    let mut found = HashMap::<String, (bool, Vec<String>)>::new();
+) -> Result<(HashMap<String, Vec<String>>, bool)> {
+    let (mut found, mut has_bounds) = (HashMap::<String, (bool, Vec<String>)>::new(), false);
     let (mut feature_depth, mut geometry_depth, mut first) = (usize::MAX, usize::MAX, None);
     xml::walk(&location.open()?, options, |path| {
         let name = &path[path.len() - 1];
@@ -68,7 +80,7 @@ fn geometry_properties(
             (feature_depth, first) =
                 (if path.len() > 1 && layers.contains(name) { path.len() } else { usize::MAX }, None);
         } else if name == "boundedBy" {
-            geometry_depth = path.len();
+            (geometry_depth, has_bounds) = (path.len(), true);
         } else if GEOMETRIES.contains(&name.as_str()) && path.len() > feature_depth + 1 {
             let property = path[feature_depth..path.len() - 1].join("|");
             let (several, known) = found.entry(path[feature_depth - 1].clone()).or_default();
@@ -77,7 +89,8 @@ fn geometry_properties(
             geometry_depth = path.len();
         }
     })?;
-    Ok(found.into_iter().filter_map(|(layer, (several, known))| several.then_some((layer, known))).collect())
+    let several = found.into_iter().filter_map(|(layer, (several, known))| several.then_some((layer, known)));
+    Ok((several.collect(), has_bounds))
 }
 
 /// GDAL's own `.gfs` text, with these geometry properties in place of the one that it chose.

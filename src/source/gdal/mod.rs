@@ -31,7 +31,7 @@ pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptio
     let (beside, links) = (quirks::Beside::of(location, neighbours)?, quirks::gpx_links(location, options)?);
     let mut handles = Handles::open(location, location, links.as_deref().as_slice(), None, options)?;
     if handles.driver == "GML" && !beside.has_schema {
-        handles = gml::with_all_geometries(location, handles, options)?;
+        handles = gml::with_every_property(location, handles, options)?;
     }
     entries_of(&handles, location, &beside, options)
 }
@@ -62,17 +62,14 @@ pub fn shapefile_layer(
     location: &Location,
     origin: &Location,
     copy: Option<tempfile::TempDir>,
+    wide_integers: bool,
     decoder: &Decoder,
     options: &ReadOptions,
 ) -> Result<RawLayer> {
-    // Without the last two, measures are lost when the first shape has none, and long integers become doubles.
-    let handles = Handles::open(
-        location,
-        origin,
-        &["ENCODING=", "ADJUST_GEOM_TYPE=ALL_SHAPES", "ADJUST_TYPE=YES"],
-        copy,
-        options,
-    )?;
+    // Without the last two, measures are lost when the first shape has none, and wide integers become doubles.
+    let extra =
+        ["ENCODING=", "ADJUST_GEOM_TYPE=ALL_SHAPES", if wide_integers { "ADJUST_TYPE=YES" } else { "ADJUST_TYPE=NO" }];
+    let handles = Handles::open(location, origin, &extra, copy, options)?;
     Source {
         handles,
         index: 0,
@@ -308,8 +305,9 @@ impl Reader for GdalReader {
 fn warnings() -> Notes {
     let mut notes = Notes::default();
     // A ring that is not closed is kept as it is. Times, and columns of other types, are read from SQLite's own text.
+    // The option that keeps older versions from fetching a schema is one that newer ones call deprecated.
     let is_moot = |message: &String| {
-        ["Non closed ring", "content for record", "Field format '", "geometry column '"]
+        ["Non closed ring", "content for record", "Field format '", "geometry column '", "GML_DOWNLOAD_WFS_SCHEMA"]
             .iter()
             .any(|words| message.contains(words))
     };

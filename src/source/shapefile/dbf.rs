@@ -117,6 +117,15 @@ impl Dbf {
         self.fields.iter().any(|field| field.kind == b'M')
     }
 
+    pub fn is_cut_off(&self) -> bool {
+        self.whole_records < self.records
+    }
+
+    /// Whether a field of integers is so wide that GDAL takes it for doubles, unless it looks at every value.
+    pub fn has_wide_integers(&self) -> bool {
+        self.fields.iter().any(|field| b"NF".contains(&field.kind) && field.decimals == 0 && field.bytes.len() > 18)
+    }
+
     pub fn is_understood(&self) -> bool {
         self.fields.iter().all(|field| b"CNFDLM".contains(&field.kind))
     }

@@ -114,7 +114,7 @@ impl Parts {
             }
         }
         let mut layer = if by_gdal {
-            let mut layer = self.through_gdal(&decoder)?;
+            let mut layer = self.through_gdal(dbf.as_ref(), &decoder)?;
             // Before 3.9, GDAL gives logical fields as text.
             let logical = layer.fields.iter_mut().zip(&fields).filter(|(theirs, ours)| {
                 theirs.form == Form::Text(Dialect::Text) && ours.dialect() == Dialect::Boolean
@@ -136,7 +136,15 @@ impl Parts {
         Ok(RawLayer { geometries, decoder, ..layer })
     }
 
-    fn through_gdal(&self, decoder: &Decoder) -> Result<RawLayer> {
+    fn through_gdal(&self, dbf: Option<&Dbf>, decoder: &Decoder) -> Result<RawLayer> {
+        let wide_integers = dbf.is_some_and(Dbf::has_wide_integers);
+        // GDAL crashes if it looks at every value of a table that is cut off, which an open option may also ask for.
+        if let Some(dbf) = dbf.filter(|dbf| dbf.is_cut_off())
+            && (wide_integers || !self.options.open_options.is_empty() || !self.options.skip_bad_rows)
+        {
+            let cause = format!("its .dbf file is cut off at row {}", dbf.whole_records + 1);
+            return Err(Error::unreadable(&self.main, cause));
+        }
         let parts = [("shp", &self.shp), ("shx", &self.shx), ("dbf", &self.dbf)];
         let parts = parts.into_iter().filter_map(|(suffix, part)| Some((suffix, part.as_ref()?)));
         // GDAL finds only parts whose suffixes are all small or all capital letters, so others are read from a copy.
@@ -153,7 +161,7 @@ impl Parts {
             }
             main = Location::on_disk(folder.join("layer").with_extension(self.main.suffix()));
         }
-        gdal::shapefile_layer(&main, &self.main, copy, decoder, &self.options)
+        gdal::shapefile_layer(&main, &self.main, copy, wide_integers, decoder, &self.options)
     }
 }
 
@@ -263,7 +271,7 @@ impl ShapefileReader {
         let (shapes, records) =
             (self.shp.as_ref().map_or(0, |shp| shp.records), self.dbf.as_ref().map_or(0, |dbf| dbf.records));
         let cause = match (&self.shp, &self.dbf) {
-            (_, Some(dbf)) if dbf.whole_records < dbf.records => "the .dbf file is cut off here".into(),
+            (_, Some(dbf)) if dbf.is_cut_off() => "the .dbf file is cut off here".into(),
             (Some(shp), _) if shp.ends_short => {
                 format!("the .{} file is cut off here", if self.parts.shx.is_some() { "shx" } else { "shp" })
             }
