@@ -47,6 +47,7 @@ pub enum NoteKind {
     MissingHeights,
     RingsClosed,
     RowsAboveHeader { first: String },
+    UnitsRow,
     ShortRows,
     TotalsLeftOut,
     DeletedRows,
@@ -155,6 +156,7 @@ impl fmt::Display for Note {
                 format!("Column '{key}' was held in a folder name that the file's path no longer has, so it is null")
             }
             RowsAboveHeader { first } => format!("Passed over {rows} above the header, starting with '{first}'"),
+            UnitsRow => "The row below the header holds units, which became the columns' comments".into(),
             ShortRows => format!("Missing cells at the end of {rows} became null"),
             TotalsLeftOut => format!("Left out {rows} labelled as a total, with the sums of the rows above"),
             DeletedRows => format!("Left out {rows} marked as deleted"),

@@ -243,7 +243,11 @@ fn axis(
     let values: Vec<f64> = values.iter().map(|value| value.unwrap_or(f64::NAN)).collect();
     let (axis, most) = limit.unwrap_or(("coordinate", f64::MAX));
     for (row, value) in values.iter().enumerate().filter(|(_, value)| value.abs() > most + 1e-9) {
-        batch.faults.mark(row, Problem::OutOfRange { column: column.into(), value: *value, axis });
+        let problem = match value.is_finite() {
+            true => Problem::OutOfRange { column: column.into(), value: *value, axis },
+            false => Problem::NotACoordinate { column: column.into(), value: value.to_string() },
+        };
+        batch.faults.mark(row, problem);
     }
     Ok(values)
 }

@@ -24,20 +24,30 @@ pub enum Strictness {
     Declared,
 }
 
-/// With a typographic minus and no-break spaces as their plain forms.
+/// With a typographic minus, no-break spaces and full-width digits and signs as their plain forms.
 fn plain(text: &[u8]) -> Cow<'_, [u8]> {
+    let plain = |c: char| match c {
+        '−' => '-',
+        '\u{a0}' | '\u{202f}' => ' ',
+        '’' => '\'',
+        '＋'..='．' | '０'..='９' => char::from((u32::from(c) + u32::from('0') - u32::from('０')) as u8),
+        _ => c,
+    };
     match (!text.is_ascii()).then(|| str::from_utf8(text)) {
-        Some(Ok(text)) => {
-            text.replace('−', "-").replace(['\u{a0}', '\u{202f}'], " ").replace('’', "'").into_bytes().into()
-        }
+        Some(Ok(text)) => text.chars().map(plain).collect::<String>().into_bytes().into(),
         _ => text.into(),
     }
 }
 
 #[inline]
 pub fn integer(text: &[u8], strictness: Strictness) -> Option<i64> {
+    plain_integer(text, strictness).or_else(|| plain_integer(&plain(text), strictness))
+}
+
+#[inline]
+fn plain_integer(text: &[u8], strictness: Strictness) -> Option<i64> {
     let (negative, digits) = match text {
-        [b'-', digits @ ..] | [0xE2, 0x88, 0x92, digits @ ..] => (true, digits),
+        [b'-', digits @ ..] => (true, digits),
         [b'+', digits @ ..] if strictness == Strictness::Declared => (false, digits),
         digits => (false, digits),
     };
@@ -128,10 +138,11 @@ pub fn any_double(text: &[u8]) -> Option<f64> {
     notations.into_iter().find_map(|notation| double(text, notation, Strictness::Declared))
 }
 
-/// A coordinate: a decimal with either separator, or degrees, minutes and seconds. `hemispheres` holds the
-/// letters of the positive and the negative side, as `EW`.
+/// A coordinate: a decimal with either separator and its minus at either end, or degrees, minutes and seconds.
+/// `hemispheres` holds the letters of the positive and the negative side, as `EW`.
 pub fn coordinate(text: &[u8], hemispheres: [char; 2]) -> Option<f64> {
     any_double(text)
+        .or_else(|| any_double(&[b"-", text.strip_suffix(b"-")?].concat()))
         .or_else(|| sexagesimal(str::from_utf8(&plain(text)).ok()?, hemispheres))
         .filter(|value| value.is_finite())
 }
@@ -181,6 +192,7 @@ mod tests {
                 "{code}"
             );
         }
+        assert_eq!(["−１２", "００７"].map(|text| integer(text.as_bytes(), Codes)), [Some(-12), None]);
         assert_eq!(integer(b"-9223372036854775808", Codes), Some(i64::MIN));
         assert_eq!((integer(b"9223372036854775808", Codes), integer(b"007", Declared)), (None, Some(7)));
     }
@@ -189,6 +201,7 @@ mod tests {
     fn every_notation_gives_the_same_number() {
         let spellings = [
             ("−1234.5", Point),
+            ("－１２３４．５", Point),
             ("-1234,5", Comma),
             ("-1,234.5", GroupedPoint),
             ("-1.234,5", GroupedComma),
@@ -213,11 +226,13 @@ mod tests {
     #[test]
     fn degrees_minutes_and_seconds_are_read() {
         let latitude = |text: &str| coordinate(text.as_bytes(), ['N', 'S']);
-        for text in ["33°30'36\"S", "S 33 30 36", "-33:30:36", "33d30m36sS", "33° 30,6′ s", "33.51S", "-33,51"] {
+        for text in
+            ["33°30'36\"S", "S 33 30 36", "-33:30:36", "33d30m36sS", "33° 30,6′ s", "33.51S", "-33,51", "33.51-"]
+        {
             assert!((latitude(text).unwrap() + 33.51).abs() < 1e-12, "{text}");
         }
         assert!(
-            ["33°75'", "33.5 30", "8.5E", "-3S", "oops", "N", "(3.25)", "inf"]
+            ["33°75'", "33.5 30", "8.5E", "-3S", "oops", "N", "(3.25)", "inf", "-3-", "-"]
                 .iter()
                 .all(|text| latitude(text).is_none())
         );

@@ -19,6 +19,9 @@ fn a_table_as_people_save_it_reads_like_a_clean_one() {
         STOPS.replace('\n', "\r").into(),
         format!("Stops of the city\n\n{}", STOPS.replace('\n', "\n,,,,\n")).into(),
         STOPS.replace("name,kind", " name , kind ").into(),
+        format!("```csv\n{STOPS}```\n").into(),
+        STOPS.replace("4.9", "４．９").into(),
+        STOPS.replace("lat\n", "lat\n,,-,-,-\n").into(),
         utf16,
     ];
     for (index, bytes) in variants.iter().enumerate() {
@@ -267,4 +270,15 @@ fn a_row_of_totals_is_no_point_but_a_place_called_total_is() {
     assert_eq!(desk.convert("station.csv").column("name"), ["Shell", "Esso", "Total"]);
     desk.write("more.csv", format!("{rows}TOTAL:,19,82\n"));
     desk.refuses("convert more.csv out.parquet", &["line 4", "totals"]);
+}
+
+#[test]
+fn a_row_of_units_describes_the_columns_but_a_row_with_a_name_is_data() {
+    let desk = Desk::new();
+    desk.write("buoy.csv", "time,longitude,latitude,wave\nUTC,degrees_east,degrees_north,m s-1\n2024-01-02,4,52,3\n");
+    let table = desk.convert("buoy.csv");
+    assert_eq!([table.wkt(), table.column("wave")], [["POINT (4 52)"], ["3"]]);
+    assert_eq!(table.rows.schema().field(3).metadata()["comment"], "m s-1");
+    desk.write("places.csv", "name,lon,lat\nAtlantis,-,-\nDam,4.9,52.4\n");
+    desk.refuses("convert places.csv out.parquet", &["line 2", "not a coordinate"]);
 }

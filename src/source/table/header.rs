@@ -13,6 +13,12 @@ pub const ROWS_EXAMINED: usize = 1100;
 /// Unasked, the header is looked for no lower than this.
 const LOWEST_HEADER: usize = 60;
 
+/// Words that the units of coordinates begin with.
+const UNITS: [&str; 16] = [
+    "°", "°e", "°n", "deg", "degree", "degrees", "decimal", "dd", "grad", "m", "meter", "meters", "metre", "metres",
+    "ft", "feet",
+];
+
 /// One of a table's first rows that is not blank.
 pub struct HeadRow {
     /// Its line or row, from 1.
@@ -32,6 +38,19 @@ impl HeadRow {
         self.cells.iter().filter(|cell| is_number(cell)).count()
     }
 
+    /// Whether it gives the units of the columns with these `names`. A row of dashes alone says that they have none.
+    fn gives_units(&self, names: &[String], options: &ReadOptions) -> bool {
+        let is_unit = |at: usize| {
+            let cell = String::from_utf8_lossy(self.cells.get(at).map_or(&[], Vec::as_slice)).to_lowercase();
+            let word = cell.split(|c: char| !c.is_alphanumeric() && c != '°').find(|word| !word.is_empty());
+            word.is_some_and(|word| UNITS.contains(&word))
+        };
+        let named = |name: &Option<String>| names::position(names, name.as_ref()?);
+        let axes = named(&options.x).zip(named(&options.y)).or_else(|| find_axes(names).map(|(x, y, _)| (x, y)));
+        let has_none = self.cells.iter().all(|cell| is_dashes(cell));
+        axes.is_some_and(|(x, y)| has_none || is_unit(x) && is_unit(y) && self.numbers() == 0)
+    }
+
     /// Whether it has the names of coordinate columns: the user's, or else the usual ones.
     pub fn names_coordinates(&self, options: &ReadOptions) -> bool {
         let names: Vec<String> = self.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().into()).collect();
@@ -46,8 +65,12 @@ impl HeadRow {
     }
 }
 
+fn is_dashes(cell: &[u8]) -> bool {
+    cell.trim_ascii().iter().all(|byte| *byte == b'-')
+}
+
 pub struct Header {
-    /// How many of the first rows are titles or the header.
+    /// How many of the first rows are titles, the header or its units.
     pub rows_taken: usize,
     pub fields: Vec<RawField>,
     pub notes: Notes,
@@ -111,7 +134,13 @@ impl Header {
                 .unwrap_or_default()
         };
         notes.count(at.unwrap_or(0), || NoteKind::RowsAboveHeader { first: title() });
-        let fields = names.into_iter().map(|name| RawField::new(name, Form::Text(Dialect::Table))).collect();
-        Ok(Self { rows_taken: at.map_or(0, |at| at + 1), fields, notes })
+        let units = at.and_then(|at| rows.get(at + 1)).filter(|row| row.gives_units(&names, options));
+        notes.count(units.iter().len(), || NoteKind::UnitsRow);
+        let field = |(column, title): (usize, String)| {
+            let unit = units.and_then(|row| row.cells.get(column)).filter(|cell| !is_dashes(cell)).map(name);
+            Ok(RawField::new(title, Form::Text(Dialect::Table)).described("", &unit.transpose()?.unwrap_or_default()))
+        };
+        let fields = names.into_iter().enumerate().map(field).collect::<Result<_>>()?;
+        Ok(Self { rows_taken: at.map_or(0, |at| at + 1) + units.iter().len(), fields, notes })
     }
 }

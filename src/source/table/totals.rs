@@ -14,7 +14,10 @@ pub enum Totals {
 #[inline]
 pub fn is_label(cell: &[u8]) -> bool {
     let word = cell.trim_ascii();
-    LABELS.iter().any(|label| word.strip_suffix(b":").unwrap_or(word).eq_ignore_ascii_case(label.as_bytes()))
+    let word = word.strip_suffix(b":").unwrap_or(word);
+    // Every row comes by here, and most start with a number.
+    word.first().is_some_and(u8::is_ascii_alphabetic)
+        && LABELS.iter().any(|label| word.eq_ignore_ascii_case(label.as_bytes()))
 }
 
 /// Judges the cells after a label, each with its column's cells above. A place may well be called Total.
