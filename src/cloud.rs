@@ -19,6 +19,7 @@ pub fn test_connection(destination: &Path, options: &CloudOptions) -> Result<boo
         return Err(Error::Usage("the destination must be an address such as s3://bucket/folder".into()));
     }
     let store = crate::storage::store_of(destination, options)?;
-    store.contents(destination)?;
+    // A folder that is not there proves as much as the destination, which may hold a million files.
+    store.contents(&address::join(destination, "_connection_test"))?;
     store.takes_turns(destination)
 }

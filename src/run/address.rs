@@ -19,6 +19,10 @@ pub fn is_url(path: &Path) -> bool {
     split(path).is_some()
 }
 
+pub fn is_database(path: &Path) -> bool {
+    split(path).is_some_and(|(scheme, _)| scheme.starts_with("postgres"))
+}
+
 /// The bucket and the key of an `s3://` URL.
 pub fn in_bucket(path: &Path) -> Option<(&str, &str)> {
     let (_, rest) = split(path).filter(|(scheme, _)| scheme == "s3" || scheme == "s3a")?;
@@ -62,7 +66,7 @@ pub fn without_secrets(path: &Path) -> PathBuf {
         return if is_database || text.contains(" password=") { "PG:".into() } else { path.into() };
     };
     // People paste passwords unescaped, so one may hold any character. Digits up to a path are a port.
-    let is_database = scheme.starts_with("postgres");
+    let is_database = is_database(path);
     let is_port = |text: &str| {
         let port = text.split(['/', '?', ',']).next().filter(|_| !is_database || text.contains('?'));
         port.is_some_and(|port| port.len() < text.len() && port.parse::<u16>().is_ok())

@@ -89,13 +89,13 @@ impl Catalog {
         let options = &all.read;
         let (mut discovery, mut catalog) = (Discovery::new(output), Self::default());
         for (source, path) in sources.iter().enumerate() {
-            let (before, scheme) = (catalog.entries.len(), address::split(path).map(|(scheme, _)| scheme));
-            if options.sql.is_some() && !scheme.as_ref().is_some_and(|scheme| scheme.starts_with("postgres")) {
+            let before = catalog.entries.len();
+            if options.sql.is_some() && !address::is_database(path) {
                 return Err(Error::Usage(format!(
                     "a query needs a postgresql:// source, which {} is not",
                     address::shown(path)
                 )));
-            } else if scheme.is_some() {
+            } else if address::is_url(path) {
                 catalog
                     .entries
                     .extend(remote::entries(path, all)?.into_iter().map(|entry| LayerEntry { source, ..entry }));

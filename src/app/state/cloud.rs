@@ -64,7 +64,7 @@ impl State {
 
 /// Whether a password can be given beside this address.
 pub fn is_database(typed: &str) -> bool {
-    address::split(typed.trim().as_ref()).is_some_and(|(scheme, _)| scheme.starts_with("postgres"))
+    address::is_database(typed.trim().as_ref())
 }
 
 /// The source that an address and a password stand for.

@@ -1,5 +1,8 @@
 //! What stands in the way of converting, and the problems to show with their cures.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
 use geoparquet_writer::Error;
 use geoparquet_writer::run::{NoteKind, Problem, Remedy, address};
 
@@ -87,21 +90,29 @@ impl State {
             return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
                 // The overwrite question names these files, and agreeing to it counts as force.
                 Error::ForeignFiles { .. } => None,
-                Error::Exists(path) => {
-                    let is_new =
-                        self.queue.entries.iter().any(|entry| {
-                            path.starts_with(entry.work.output()) && matches!(entry.status, Status::Done(_))
-                        });
-                    let state = if is_new { "is saved. To convert again" } else { "is already there. To convert" };
-                    Some(Blocker {
-                        reason: format!("{} {state}, change the name or {OVERWRITE}", address::name(path)),
-                        exists: true,
-                    })
-                }
+                Error::Exists(path) => Some(Blocker {
+                    reason: format!("{}, change the name or {OVERWRITE}", self.taken(path)),
+                    exists: true,
+                }),
                 error => Some(Blocker { reason: worded(error), exists: false }),
             };
         };
         Some(Blocker { reason, exists: false })
+    }
+
+    /// Begins the sentence about an output that exists, which this window may just have saved with others.
+    fn taken(&self, path: &Path) -> String {
+        let reports = self.queue.entries.iter().filter_map(|entry| match &entry.status {
+            Status::Done(report) => Some(report),
+            _ => None,
+        });
+        let saved: HashSet<&Path> = reports.flat_map(|report| &report.outputs).map(PathBuf::as_path).collect();
+        let (name, folder) = (address::name(path), Path::new(&self.destination.text));
+        match (saved.contains(path), saved.iter().filter(|other| other.parent() == Some(folder)).count()) {
+            (false, _) => format!("{name} is already there. To convert"),
+            (true, ..2) => format!("{name} is saved. To convert again"),
+            (true, all) => format!("{name} and {} more are saved. To convert again", all - 1),
+        }
     }
 
     /// The problems of the selected source and layer, worst first.

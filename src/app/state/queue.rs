@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use geoparquet_writer::geometry::Crs;
 use geoparquet_writer::inspect::Validation;
-use geoparquet_writer::job::CloudOptions;
+use geoparquet_writer::job::{CloudOptions, WriteMode};
 use geoparquet_writer::run::{Progress, Stage, address};
 use geoparquet_writer::{Error, Job, Monitor, Report, Result, compact, compaction_options, convert, validate};
 
@@ -69,6 +69,23 @@ impl Work {
         }
     }
 
+    fn sources(&self) -> &[PathBuf] {
+        match self {
+            Self::Convert(job) => &job.sources,
+            Self::Compact(dataset, _) => std::slice::from_ref(dataset),
+        }
+    }
+
+    /// What it did to the data that was there, once it is done.
+    pub fn effect(&self) -> Option<&'static str> {
+        let Self::Convert(job) = self else { return None };
+        match job.options.existing.mode {
+            WriteMode::Overwrite => Some("It replaced what was there."),
+            WriteMode::OverwritePartitions => Some("It replaced the partitions that it has rows for, and no others."),
+            WriteMode::Create | WriteMode::Append => None,
+        }
+    }
+
     pub fn is_in_a_bucket(&self) -> bool {
         address::in_bucket(self.output()).is_some()
     }
@@ -82,7 +99,17 @@ impl Work {
 }
 
 impl Queue {
+    /// A job that is tried again takes the place of its failure.
     pub fn push(&mut self, label: String, work: Work) {
+        let is_earlier_try = |entry: &Entry| {
+            matches!(entry.status, Status::Failed(_)) && entry.label == label && entry.work.sources() == work.sources()
+        };
+        if let Some(earlier) = self.entries.iter().position(is_earlier_try) {
+            self.entries.remove(earlier);
+            let moved =
+                |shown: usize| if shown == earlier { self.entries.len() } else { shown - usize::from(shown > earlier) };
+            (self.shown, self.checking) = (self.shown.map(moved), None);
+        }
         if !self.is_busy() {
             self.shown = Some(self.entries.len());
         }

@@ -234,6 +234,10 @@ impl LayerState {
         true
     }
 
+    pub fn lacks_crs(&self) -> bool {
+        self.layer.as_ref().is_ok_and(|layer| layer.geometries.iter().any(|geometry| geometry.crs.is_none()))
+    }
+
     /// Its rows, and whether that is a count and not an estimate.
     pub fn rows(&self) -> Option<(u64, bool)> {
         let sampled = self.sample.as_ref().map(|sample| (sample.total_rows, sample.counted));

@@ -41,7 +41,7 @@ fn a_dataset_by_month_is_overwritten_only_after_agreeing() {
     user.clicks("Overwrite existing").clicks("Convert").sees("This cannot be undone").sees("notes.txt");
     user.presses(Modifiers::NONE, Key::Enter);
     assert!(stranger.exists() && user.state().dialog.is_none(), "Cancel is the default button");
-    user.clicks("Convert").clicks("Overwrite");
+    user.clicks("Convert").clicks("Overwrite").sees("It replaced what was there");
     assert!(!stranger.exists());
     assert_eq!(rows_in(folder.path().join("stops")), 3);
 }
@@ -65,12 +65,14 @@ fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
         [("a.csv", STOPS), ("bad.csv", &bad), ("c.csv", STOPS)].map(|(name, text)| file(folder.path(), name, text));
     let mut user = User::opens(folder.path(), &sources);
     user.clicks("Convert").sees("Failed: bad").sees("line 300002");
+    user.sees("a.parquet and 1 more are saved");
     assert_eq!(["a", "c"].map(|name| rows_in(folder.path().join(format!("parquet/{name}.parquet")))), [3, 3]);
     user.clicks("Put it back in the form")
         .clicks("Skip the rows that cannot be read")
         .clicks("Convert")
         .sees("1 skipped");
     assert_eq!(rows_in(folder.path().join("parquet/bad.parquet")), 300_000);
+    assert!(user.state().queue.entries.iter().all(|entry| matches!(entry.status, Status::Done(_))));
 }
 
 #[test]
@@ -95,7 +97,7 @@ fn coordinates_with_odd_names_and_their_crs_are_picked() {
 fn coordinates_that_fit_the_globe_are_one_click_from_wgs_84() {
     let folder = tempdir().unwrap();
     let mut user = User::opens(folder.path(), &[file(folder.path(), "a.csv", "x,y\n4.9,52.4\n")]);
-    user.sees("Unknown CRS").clicks("It is longitude and latitude (WGS 84)").sees("EPSG:4326");
+    user.sees("Unknown CRS").sees("No CRS · 1 row").clicks("It is longitude and latitude (WGS 84)").sees("EPSG:4326");
 }
 
 #[test]

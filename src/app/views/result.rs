@@ -123,6 +123,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
     } else {
         kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()))
     };
+    entry.work.effect().into_iter().for_each(|effect| kit::remark(ui, Tone::Neutral, effect, |_| {}));
     report
         .skipped
         .iter()

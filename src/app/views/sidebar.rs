@@ -1,6 +1,6 @@
 //! The sources with their layers, and the queue.
 
-use eframe::egui::{self, Align, Frame, Layout, Panel, RichText, ScrollArea, Ui};
+use eframe::egui::{self, Align, Color32, FontId, Frame, Layout, Panel, RichText, ScrollArea, Ui};
 use geoparquet_writer::Error;
 use geoparquet_writer::run::NoteKind;
 use geoparquet_writer::run::units::{counted, grouped};
@@ -51,23 +51,38 @@ pub fn rounded(rows: u64) -> u64 {
     (rows + step / 2) / step * step
 }
 
+fn as_many_as_fit(ui: &Ui, details: &[String]) -> String {
+    let fits = |text: &String| {
+        let galley = ui.painter().layout_no_wrap(text.clone(), FontId::proportional(SMALL), Color32::PLACEHOLDER);
+        galley.size().x <= ui.available_width()
+    };
+    let texts = (1..=details.len()).map(|count| details[..count].join(" · "));
+    texts.reduce(|shorter, longer| if fits(&longer) { longer } else { shorter }).unwrap_or_default()
+}
+
 /// Draws a source, and says whether it is to be removed.
 fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
     let (source, colours, mut remove, mut tick_all) = (&state.sources[index], palette(ui), false, None);
     let (name, several, ticked) = (source.name(), source.layers.len() > 1, source.ticked().count());
     let is_broken = source.error.is_some() || source.ticked().any(|layer| layer.layer.is_err());
-    let detail = match source.layers.as_slice() {
-        [] if source.is_opening() => "Opening…".into(),
-        _ if is_broken => "Needs attention".into(),
-        [only] => only
-            .layer
-            .iter()
-            .map(|layer| layer.format().to_string())
-            .chain(rows_text(only).map(|rows| format!("{rows} {}", if rows == "1" { "row" } else { "rows" })))
-            .collect::<Vec<_>>()
-            .join(" · "),
-        layers => format!("{ticked} of {}", counted(layers.len() as u64, "layer")),
+    let (glyph, icon_colour, text_colour) = match (is_broken, source.ticked().any(LayerState::lacks_crs)) {
+        (true, _) => (icons::CIRCLE_ALERT, colours.danger, colours.danger),
+        (_, true) => (icons::TRIANGLE_ALERT, colours.warning, colours.warning),
+        _ => (icons::LAYERS, colours.accent, colours.muted),
     };
+    // The most telling come first, since the last may find no room.
+    let mut details: Vec<String> = match source.layers.as_slice() {
+        [] if source.is_opening() => vec!["Opening…".into()],
+        _ if is_broken => vec!["Needs attention".into()],
+        [only] => {
+            let rows = rows_text(only).map(|rows| format!("{rows} {}", if rows == "1" { "row" } else { "rows" }));
+            rows.into_iter().chain(only.layer.iter().map(|layer| layer.format().into())).collect()
+        }
+        layers => vec![format!("{ticked} of {}", counted(layers.len() as u64, "layer"))],
+    };
+    if glyph == icons::TRIANGLE_ALERT {
+        details.insert(0, "No CRS".into());
+    }
     let selected = state.selected.is_some_and(|(at, _)| at == index) && !several;
     let row = kit::list_row(ui, &format!("Source {name}"), SOURCE_ROW, selected, |ui| {
         if several {
@@ -75,11 +90,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
                 .clicked()
                 .then_some(ticked < source.layers.len());
         } else {
-            kit::icon(
-                ui,
-                if is_broken { icons::CIRCLE_ALERT } else { icons::LAYERS },
-                if is_broken { colours.danger } else { colours.accent },
-            );
+            kit::icon(ui, glyph, icon_colour);
         }
         kit::split_row(
             ui,
@@ -90,10 +101,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
                 ui.with_layout(Layout::top_down(Align::Min), |ui| {
                     ui.add_space(6.0);
                     kit::line(ui, kit::strong(&name));
-                    kit::line(
-                        ui,
-                        RichText::new(detail).size(SMALL).color(if is_broken { colours.danger } else { colours.muted }),
-                    );
+                    kit::line(ui, RichText::new(as_many_as_fit(ui, &details)).size(SMALL).color(text_colour));
                 });
             },
         );
@@ -114,6 +122,9 @@ fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
         toggled = kit::check(ui, ticked, &format!("Convert {name}"), false).clicked();
         let status = |ui: &mut Ui, (): &mut ()| match &layer.layer {
             Err(_) => drop(kit::icon(ui, icons::CIRCLE_ALERT, palette(ui).danger)),
+            Ok(_) if layer.lacks_crs() => {
+                drop(ui.label(RichText::new("No CRS").size(SMALL).color(palette(ui).warning)))
+            }
             Ok(_) => drop(ui.label(kit::muted(ui, rows_text(layer).unwrap_or_default()).size(SMALL))),
         };
         kit::split_row(ui, ROW, &mut (), status, |ui, ()| {
