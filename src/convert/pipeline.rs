@@ -8,7 +8,7 @@ use crate::format::FileSchema;
 use crate::format::record::CellTree;
 use crate::geometry::Rect;
 use crate::job::WriteMode;
-use crate::layout::{GroupSink, Layout, Partitions, file_advice};
+use crate::layout::{GroupSink, Layout, Order, Partitions, file_advice};
 use crate::plan::{MOST_REVISIONS, Output};
 use crate::run::{Error, MemoryShares, Notes, Report, Result, Stage, Workers};
 use crate::source::Scan;
@@ -133,11 +133,16 @@ impl Attempt<'_> {
         let (output, report) = (self.output, &mut self.report);
         let (layer, shaper, keys) =
             (Arc::new(output.layers[index].clone()), output.shapers[index].clone(), output.keys.clone());
+        // A Hive key goes in the folder's name, so its values need not wait with the rows.
+        let in_path = output.schema.hive_keys.iter().map(|key| key.position);
+        let unused: Arc<[usize]> = in_path.filter(|at| output.order != Order::Column(*at)).collect();
         let batches = self.workers.in_order(MemoryShares::of(output.options.resources.memory.0).reading, move |emit| {
             layer.read(Scan::All, &mut |task| {
-                let (shaper, keys) = (shaper.clone(), keys.clone());
+                let (shaper, keys, unused) = (shaper.clone(), keys.clone(), unused.clone());
                 emit(task.then(move |batch| {
-                    shaper.apply(batch).and_then(|shaped| Ok((keys.of_batch(&shaped.rows)?, shaped)))
+                    let mut shaped = shaper.apply(batch)?;
+                    let keys = keys.of_batch(&shaped.rows)?;
+                    shaped.rows.release(&unused).map(|()| (keys, shaped))
                 }))
             })
         });

@@ -13,7 +13,7 @@ use crossbeam_channel::unbounded;
 
 pub(crate) use self::committer::{Destination, FileLimits, WrittenFile};
 pub(crate) use self::group::Encoder;
-use crate::run::{Budget, Error, Result, Workers, guarded};
+use crate::run::{Budget, Error, Result, Workers, guarded, no_thread};
 use crate::values::Group;
 
 /// Groups below this size are so quick to encode that many must be under way to keep the threads busy.
@@ -31,8 +31,9 @@ pub(crate) fn write<T>(
     let budget = Budget::new(memory, 16 * workers.threads());
     let stop_all = |_: &Error| workers.monitor.cancel();
     thread::scope(|scope| {
+        let commit = || guarded(|| committer::run(encoder, destination, &queue, &workers)).inspect_err(stop_all);
         let committer =
-            scope.spawn(|| guarded(|| committer::run(encoder, destination, &queue, &workers)).inspect_err(stop_all));
+            thread::Builder::new().name("committer".into()).spawn_scoped(scope, commit).map_err(no_thread)?;
         let produced = guarded(|| {
             produce(&mut |group| {
                 // One large group for each thread and one being written keep everything busy. More would only wait.

@@ -18,7 +18,7 @@ pub use notes::{Note, NoteKind, Notes, TextReason};
 pub(crate) use report::lossy_path;
 pub use report::{FileReport, Report, SkippedRow};
 pub use workers::guarded;
-pub(crate) use workers::{Emit, Pending, Task, Workers, lock};
+pub(crate) use workers::{Emit, InOrder, Pending, Task, Workers, lock, no_thread};
 
 /// Gives the TLS library its cryptography, which must happen before the first connection.
 #[expect(deprecated, reason = "the successor of ring needs CMake and an assembler on the build machine")]

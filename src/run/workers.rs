@@ -3,6 +3,7 @@
 //! Tasks own their data and never touch the output, so a cancelled job walks away from them instead of
 //! waiting for a slow codec or a slow driver.
 
+use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -14,12 +15,21 @@ use super::{Budget, Error, Monitor, Permit, Result};
 /// Chunks read ahead for each thread: enough to keep it fed, few enough to stay in cache.
 const TASKS_PER_THREAD: usize = 4;
 
+thread_local! {
+    /// On a producer's thread, the workers that take its tasks.
+    static PRODUCES_FOR: OnceCell<Workers> = const { OnceCell::new() };
+}
+
 /// Runs `work`, and turns a panic into [`Error::Internal`].
 pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(Error::Internal(text.unwrap_or("a thread stopped").into()))
     })
+}
+
+pub(crate) fn no_thread(cause: impl std::fmt::Display) -> Error {
+    Error::Internal(format!("cannot start threads: {cause}"))
 }
 
 /// Locks a mutex even if a holder panicked: that panic already fails the job.
@@ -77,8 +87,12 @@ impl Workers {
     pub fn new(threads: Option<usize>, monitor: &Monitor) -> Result<Self> {
         let threads = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("worker-{index}"));
-        let pool = pool.build().map_err(|cause| Error::Internal(format!("cannot start threads: {cause}")))?;
-        Ok(Self { pool: Arc::new(pool), monitor: monitor.clone() })
+        Ok(Self { pool: Arc::new(pool.build().map_err(no_thread)?), monitor: monitor.clone() })
+    }
+
+    /// For a producer of [`Workers::in_order`] that wants help in making its tasks.
+    pub fn of_this_producer() -> Option<Self> {
+        PRODUCES_FOR.with(|workers| workers.get().cloned())
     }
 
     pub fn threads(&self) -> usize {
@@ -108,7 +122,9 @@ impl Workers {
         let workers = self.part();
         let monitor = workers.monitor.clone();
         let budget = Budget::new(bytes, self.threads() * TASKS_PER_THREAD);
-        thread::spawn(move || {
+        let unstarted = sender.clone();
+        let started = thread::Builder::new().name("producer".into()).spawn(move || {
+            PRODUCES_FOR.with(|cell| drop(cell.set(workers.clone())));
             let mut emit = |task: Task<T>| {
                 let permit = budget.take(task.bytes, &workers.monitor)?;
                 sender.send(Ok((workers.spawn(task.run), permit))).map_err(|_| Error::Cancelled)
@@ -117,6 +133,9 @@ impl Workers {
                 drop(sender.send(Err(error)));
             }
         });
+        if let Err(cause) = started {
+            drop(unstarted.send(Err(no_thread(cause))));
+        }
         InOrder { queue, monitor }
     }
 

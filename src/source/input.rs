@@ -271,36 +271,3 @@ impl ChunkReader for Input {
         self.read(&[range]).map(Bytes::from).map_err(|error| parquet::errors::ParquetError::General(error.to_string()))
     }
 }
-
-/// A window onto a stream, for formats whose records must be found in order.
-pub struct Window<R> {
-    stream: R,
-    pub bytes: Vec<u8>,
-    pub ended: bool,
-}
-
-impl<R: Read> Window<R> {
-    pub fn new(stream: R) -> Self {
-        Self { stream, bytes: Vec::new(), ended: false }
-    }
-
-    /// Reads until the window holds `wanted` bytes or the stream ends.
-    pub fn fill(&mut self, wanted: usize) -> io::Result<()> {
-        let mut filled = self.bytes.len();
-        self.bytes.resize(wanted.max(filled), 0);
-        while filled < wanted && !self.ended {
-            let count = self.stream.read(&mut self.bytes[filled..])?;
-            (filled, self.ended) = (filled + count, count == 0);
-        }
-        self.bytes.truncate(filled);
-        Ok(())
-    }
-
-    /// Takes the first `length` bytes out. Only the rest is copied.
-    pub fn cut(&mut self, length: usize) -> Vec<u8> {
-        let mut rest = Vec::with_capacity(super::reader::CHUNK_BYTES);
-        rest.extend_from_slice(&self.bytes[length..]);
-        self.bytes.truncate(length);
-        std::mem::replace(&mut self.bytes, rest)
-    }
-}

@@ -1,17 +1,19 @@
 //! XML for the readers that look into it: its encoding, a walk over all of it, and one element as a small tree.
 
 use std::borrow::Cow;
-use std::io::BufReader;
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Write};
+use std::path::Path;
 
 use encoding_rs::Encoding;
-use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
+use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, Event};
+use quick_xml::{Reader, Writer, XmlVersion};
 
 use super::Input;
 use super::table::{encoding_of, transcoded};
 use crate::job::ReadOptions;
-use crate::run::Result;
 use crate::run::limits::XML_DEPTH;
+use crate::run::{IoContext, Result};
 
 /// The encoding that a byte-order mark, the user or the document itself names, if that is not UTF-8.
 pub fn declared_encoding(input: &Input, options: &ReadOptions) -> Result<Option<&'static Encoding>> {
@@ -27,24 +29,73 @@ pub fn declared_encoding(input: &Input, options: &ReadOptions) -> Result<Option<
     Ok(encoding_of(input, options)?.0.or(own))
 }
 
-/// Calls `visit` with the local names of each element and of those around it, as far as the document can be read.
-pub fn walk(input: &Input, options: &ReadOptions, mut visit: impl FnMut(&[String])) -> Result<()> {
-    let mut reader = Reader::from_reader(BufReader::new(transcoded(input, declared_encoding(input, options)?)));
+/// Calls `visit` with each event, and with the local names of the element that it belongs to and of those around it.
+/// Gives the reason if the document cannot be read to its end.
+fn events(
+    input: &Input,
+    options: &ReadOptions,
+    mut visit: impl FnMut(Event, &[String]) -> Result<()>,
+) -> Result<Option<String>> {
+    let mut reader = Reader::from_reader(BufReader::new(transcoded(input, declared_encoding(input, options)?)?));
     reader.config_mut().expand_empty_elements = true;
     let (mut buffer, mut path) = (Vec::new(), Vec::new());
     while path.len() <= XML_DEPTH {
         buffer.clear();
-        match reader.read_event_into(&mut buffer) {
-            Ok(Event::Start(tag)) => {
-                path.push(tag.local_name().as_ref().into());
-                visit(&path);
-            }
-            Ok(Event::End(_)) => drop(path.pop()),
-            Ok(Event::Eof) | Err(_) => break,
-            Ok(_) => {}
+        let event = match reader.read_event_into(&mut buffer) {
+            Ok(Event::Eof) => return Ok(None),
+            Ok(event) => event,
+            Err(cause) => return Ok(Some(invalid(cause))),
+        };
+        if let Event::Start(tag) = &event {
+            path.push(tag.local_name().as_ref().into());
         }
+        let closes = matches!(event, Event::End(_));
+        visit(event, &path)?;
+        path.pop_if(|_| closes);
     }
-    Ok(())
+    Ok(Some(too_deep()))
+}
+
+fn invalid(cause: quick_xml::Error) -> String {
+    format!("it is not valid XML: {cause}")
+}
+
+fn too_deep() -> String {
+    format!("its elements nest deeper than the limit of {XML_DEPTH} levels")
+}
+
+/// Calls `visit` with the local names of each element and of those around it, as far as the document can be read.
+pub fn walk(input: &Input, options: &ReadOptions, mut visit: impl FnMut(&[String])) -> Result<()> {
+    let on_start = |event: Event, path: &[String]| {
+        if let Event::Start(_) = event {
+            visit(path);
+        }
+        Ok(())
+    };
+    events(input, options, on_start).map(drop)
+}
+
+/// Writes the document to `copy` in UTF-8. `rename` sees what [`walk`] shows, and may give an element another name.
+pub fn copy_renaming(
+    input: &Input,
+    options: &ReadOptions,
+    copy: &Path,
+    rename: impl Fn(&[String]) -> Option<&'static str>,
+) -> Result<()> {
+    let mut writer = Writer::new(BufWriter::new(File::create(copy).writing(copy)?));
+    let flaw = events(input, options, |event, path| {
+        let event = match (event, rename(path)) {
+            (Event::Decl(_), _) => Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)),
+            (Event::Start(mut tag), Some(name)) => {
+                tag.set_name(name);
+                Event::Start(tag)
+            }
+            (Event::End(_), Some(name)) => Event::End(BytesEnd::new(name)),
+            (event, _) => event,
+        };
+        writer.write_event(event).writing(copy)
+    })?;
+    flaw.map_or_else(|| writer.into_inner().flush().writing(copy), |cause| Err(input.failed(cause)))
 }
 
 /// Reads the tags of a text that is in memory.
@@ -75,7 +126,7 @@ impl<'a> Tags<'a> {
     pub fn next_tag(&mut self) -> Result<Option<Tag<'a>>, String> {
         loop {
             self.start = self.end();
-            return Ok(match self.reader.read_event().map_err(|cause| format!("it is not valid XML: {cause}"))? {
+            return Ok(match self.reader.read_event().map_err(invalid)? {
                 Event::Start(tag) => Some(Tag::Open(tag)),
                 Event::End(_) => Some(Tag::Close),
                 Event::Eof => None,
@@ -100,7 +151,7 @@ impl<'a> Tags<'a> {
             match tree.open.len() {
                 0 => return Ok(Element(&tree.nodes)),
                 1..=XML_DEPTH => next = self.next_tag()?.ok_or("the file is cut off")?,
-                _ => return Err(format!("its elements nest deeper than the limit of {XML_DEPTH} levels")),
+                _ => return Err(too_deep()),
             }
         }
     }

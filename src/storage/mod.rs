@@ -5,6 +5,7 @@
 mod contents;
 mod disk;
 mod existing;
+mod positioned;
 #[cfg(feature = "cloud")]
 pub(crate) mod s3;
 mod spill_file;
@@ -17,7 +18,8 @@ pub(crate) use self::contents::{Contents, RemoteFile, StoredFile, folder_of};
 pub(crate) use self::disk::{Disk, walk};
 pub use self::existing::Existing;
 pub(crate) use self::existing::TargetKind;
-pub(crate) use self::spill_file::{Extent, SpillFile, read_at};
+pub(crate) use self::positioned::read_at;
+pub(crate) use self::spill_file::{Extent, SpillFile};
 use crate::format::record::{DatasetShape, Record};
 use crate::job::{CloudOptions, Options};
 use crate::run::{Error, Monitor, Result, address};

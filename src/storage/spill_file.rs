@@ -1,11 +1,11 @@
 //! The one file that spilled rows wait in. It has no name, so it vanishes however the process ends.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::run::{IoContext, Result, lock};
+use super::positioned::{read_at, write_at};
+use crate::run::{IoContext, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
@@ -15,29 +15,25 @@ pub struct Extent {
 
 pub struct SpillFile {
     file: File,
-    end: Mutex<u64>,
+    end: AtomicU64,
     folder: PathBuf,
 }
 
 impl SpillFile {
     pub fn create(folder: &Path) -> Result<Self> {
         let file = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).writing(folder)?;
-        Ok(Self { file, end: Mutex::default(), folder: folder.into() })
+        Ok(Self { file, end: AtomicU64::new(0), folder: folder.into() })
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<Extent> {
-        let mut end = lock(&self.end);
-        let extent = Extent { offset: *end, length: bytes.len() };
-        (&self.file).seek(SeekFrom::Start(*end)).and_then(|_| (&self.file).write_all(bytes)).writing(&self.folder)?;
         // Extents start on a block, so that each can be given back to the disk whole.
-        *end = (*end + bytes.len() as u64).next_multiple_of(4096);
-        Ok(extent)
+        let offset = self.end.fetch_add((bytes.len() as u64).next_multiple_of(4096), Ordering::Relaxed);
+        write_at(&self.file, offset, bytes).writing(&self.folder)?;
+        Ok(Extent { offset, length: bytes.len() })
     }
 
     /// Reads an extent for the last time, and gives its space back where the system can.
     pub fn take(&self, extent: Extent, buffer: &mut [u8]) -> Result<()> {
-        // On Windows a positioned read moves the cursor that `append` relies on.
-        let _writers_wait = cfg!(windows).then(|| lock(&self.end));
         read_at(&self.file, extent.offset, buffer).reading(&self.folder)?;
         #[cfg(target_os = "linux")]
         {
@@ -45,23 +41,6 @@ impl SpillFile {
             let length = (extent.length as u64).next_multiple_of(4096);
             let _only_saves_space =
                 fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, extent.offset, length);
-        }
-        Ok(())
-    }
-}
-
-/// Fills `buffer` from `offset`, while other threads read the same file elsewhere.
-pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset);
-    #[cfg(windows)]
-    {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..], offset + filled as u64)? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                count => filled += count,
-            }
         }
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::DataType;
+use arrow_array::{Array, ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, Field, Schema};
 
 use super::gather::Route;
 use crate::geometry::Rect;
@@ -49,6 +49,19 @@ impl Rows {
     /// The primary geometry column, where there is one.
     pub fn geometry(&self) -> Option<&arrow_array::BinaryArray> {
         self.batch.columns().get(self.batch.num_columns() - self.boxes.len())?.as_binary_opt()
+    }
+
+    /// Gives up the values of these columns, which keep their places. The rows' sizes stay as they were.
+    pub(crate) fn release(&mut self, unused: &[usize]) -> Result<()> {
+        if !unused.is_empty() {
+            let (mut fields, mut columns) = (self.batch.schema().fields().to_vec(), self.batch.columns().to_vec());
+            for at in unused {
+                fields[*at] = Field::new(fields[*at].name(), DataType::Null, true).into();
+                columns[*at] = Arc::new(NullArray::new(self.len()));
+            }
+            self.batch = RecordBatch::try_new(Schema::new(fields).into(), columns)?;
+        }
+        Ok(())
     }
 
     /// About how much memory the rows hold.

@@ -168,3 +168,29 @@ fn quoted_line_breaks_survive_the_chunks_of_a_large_csv() {
     );
     assert!(desk.convert("a.csv").column("text") == texts);
 }
+
+/// Much in these files looks like the start of a row, where a thread that works ahead may first look for one.
+#[test]
+fn large_files_keep_their_rows_and_their_numbering_when_they_are_cut_ahead() {
+    let (desk, mut random, rows) = (Desk::new(), fastrand::Rng::with_seed(4), 30_000);
+    let decoys = ["plain", "7,seems a row,1,2\n8,too,1,2\n", r#"},{\"geometry\":null},"#];
+    let notes: Vec<String> = (0..rows).map(|_| decoys[random.usize(..3)].repeat(random.usize(1..12))).collect();
+    let line = |(id, note): (usize, &String)| format!("{id},\"{}\",1,2\n", note.replace('"', "\"\""));
+    let table = format!("\u{feff}id,note,lon,lat\n{}", notes.iter().enumerate().map(line).collect::<String>());
+    let feature = |(id, note): (usize, &String)| {
+        let (point, parts) = (json!({"type": "Point", "coordinates": [1, 2]}), json!([{}, {"geometry": null}]));
+        json!({"properties": {"id": id, "note": note, "parts": parts}, "geometry": point}).to_string()
+    };
+    let features: Vec<String> = notes.iter().enumerate().map(feature).collect();
+    let files = [
+        ("a.csv", format!("{table}0,,east,2\n"), format!("line {}", table.lines().count() + 1)),
+        ("a.geojsonl", format!("{}\n{{oops\n", features.join("\n")), format!("feature {}", rows + 1)),
+        ("a.geojson", format!(r#"{{"features":[{},{{}}]}}"#, features.join(",")), format!("feature {}", rows + 1)),
+    ];
+    for (name, text, last_place) in files {
+        desk.write(name, text);
+        let table = desk.convert(&format!("{name} --skip-bad-rows"));
+        assert!(table.column("note") == notes, "{name}");
+        assert!(table.printed.contains(&last_place), "{name}: {}", table.printed);
+    }
+}

@@ -1,4 +1,4 @@
-//! FlatGeobuf: <https://flatgeobuf.org>. One thread steps from feature to feature, and all threads decode.
+//! FlatGeobuf: <https://flatgeobuf.org>. All threads decode, each a chunk of whole features.
 //!
 //! GDAL reads the CRS, and takes over for curves, surfaces and times in geometry. It would round unsigned 64-bit
 //! integers and cut times to milliseconds.
@@ -10,12 +10,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::buffer::Table;
-use super::input::Window;
+use super::chunks::{Chunk, Chunks, Feed, Scanner};
 use super::reader::{CHUNK_BYTES, RawBatch, RawField, RawLayer, Reader, Scan, Traits};
-use super::{Input, LayerEntry, Location, gdal};
+use super::{LayerEntry, Location, gdal};
 use crate::geometry::wkb::{COLLECTION, Kind};
 use crate::job::ReadOptions;
-use crate::run::{Emit, Error, Result, Task, limits};
+use crate::run::{Emit, Result, Task};
 
 const MAGIC_BYTES: u64 = 8;
 /// An index node is a box of four doubles, then an offset.
@@ -100,35 +100,17 @@ impl FlatReader {
         Ok(read())
     }
 
-    /// Emits the features from byte `start` on, of which the first is number `first`, up to `most` of them.
-    fn read_from(
-        self: &Arc<Self>,
-        input: &Input,
-        start: u64,
-        first: u64,
-        most: u64,
-        emit: Emit<RawBatch>,
-    ) -> Result<()> {
-        let mut window = Window::new(input.stream_from(start));
-        let (mut number, mut wanted) =
-            (first, CHUNK_BYTES.min(most.saturating_mul(256).try_into().unwrap_or(usize::MAX)));
-        loop {
-            window.fill(wanted).map_err(|cause| input.failed(cause))?;
-            let (mut records, mut at, mut needed) = (Vec::new(), 0, 0);
-            while let Some(length) =
-                window.bytes[at..].first_chunk().filter(|_| number - first + (records.len() as u64) < most)
-            {
-                needed = 4 + u32::from_le_bytes(*length) as usize;
-                if needed > window.bytes.len() - at {
-                    break;
-                }
-                records.push(at + 4..at + needed);
-                at += needed;
-            }
-            let (bytes, reader, from) = (window.cut(at), self.clone(), number);
+    /// Emits the features of `feed`, of which the first is number `first`, up to `most` of them.
+    fn read_from(self: &Arc<Self>, feed: Feed, first: u64, most: u64, emit: Emit<RawBatch>) -> Result<()> {
+        let size = most.saturating_mul(256).min(CHUNK_BYTES as u64) as usize;
+        let (mut chunks, mut number) = (Chunks::new(&self.location, feed, Records, size), first);
+        while let Some(Chunk { bytes, found: mut records, last }) = chunks.next(|| format!("feature {number}"))? {
+            records.truncate((most - (number - first)).try_into().unwrap_or(usize::MAX));
+            let (reader, from) = (self.clone(), number);
             number += records.len() as u64;
-            let done = number - first >= most;
-            let lost = (window.ended && !done && (!window.bytes.is_empty() || number <= self.count))
+            let (done, has_rest) =
+                (number - first == most, records.last().map_or(0, |record| record.end) < bytes.len());
+            let lost = (last && !done && (has_rest || number <= self.count))
                 .then(|| (self.count + 1).saturating_sub(number).max(1));
             if !records.is_empty() || lost.is_some() {
                 emit(Task::new(2 * bytes.len(), move || {
@@ -137,17 +119,42 @@ impl FlatReader {
                     Ok(batch)
                 }))?;
             }
-            if done || window.ended {
-                return Ok(());
-            } else if needed > limits::VALUE_BYTES {
-                return Err(Error::PastLimit {
-                    origin: format!("{}, feature {number},", self.location),
-                    limit: limits::VALUE_BYTES,
-                    what: "bytes",
-                });
+            if done {
+                break;
             }
-            wanted = needed.max(wanted.min(CHUNK_BYTES));
         }
+        Ok(())
+    }
+}
+
+/// Each feature follows its length.
+#[derive(Clone, PartialEq)]
+struct Records;
+
+impl Records {
+    /// The whole records that follow each other from `start`.
+    fn starting_at(bytes: &[u8], start: usize) -> impl Iterator<Item = Range<usize>> {
+        let at = |start: usize| {
+            let length = u32::from_le_bytes(*bytes[start..].first_chunk()?) as usize;
+            (length <= bytes.len() - start - 4).then(|| start + 4..start + 4 + length)
+        };
+        std::iter::successors(at(start), move |record| at(record.end))
+    }
+}
+
+impl Scanner for Records {
+    type Found = Vec<Range<usize>>;
+
+    fn scan(&mut self, bytes: &[u8], ended: bool) -> (usize, Self::Found) {
+        let records: Self::Found = Self::starting_at(bytes, 0).collect();
+        (if ended { bytes.len() } else { records.last().map_or(0, |record| record.end) }, records)
+    }
+
+    /// Three records in a row, each with a geometry.
+    fn guess_start(&self, bytes: &[u8]) -> Option<usize> {
+        let is_feature =
+            |record: &Range<usize>| Table::root(&bytes[record.clone()]).and_then(|root| root.table(0)).is_some();
+        (0..bytes.len()).find(|start| Self::starting_at(bytes, *start).take_while(is_feature).nth(2).is_some())
     }
 }
 
@@ -168,7 +175,7 @@ impl Reader for FlatReader {
         let input = self.location.open()?;
         let stretches = scan.ranges(self.count);
         if stretches.len() == 1 || !self.indexed || !input.seeks_quickly() {
-            return self.read_from(&input, self.features.start, 1, u64::MAX, emit);
+            return self.read_from(Feed::File(input, self.features.start), 1, u64::MAX, emit);
         }
         stretches.into_iter().try_for_each(|rows| {
             // The index ends with a leaf for each feature, in the features' order.
@@ -177,13 +184,9 @@ impl Reader for FlatReader {
                 .read(std::slice::from_ref(&(leaf_end - 8..leaf_end)))?
                 .first_chunk()
                 .map_or(0, |bytes| u64::from_le_bytes(*bytes));
-            self.read_from(
-                &input,
-                self.features.start.saturating_add(offset),
-                rows.start + 1,
-                rows.end - rows.start,
-                emit,
-            )
+            // As a stream, since so few features are not worth working ahead for.
+            let feed = Feed::Stream(Box::new(input.stream_from(self.features.start.saturating_add(offset))));
+            self.read_from(feed, rows.start + 1, rows.end - rows.start, emit)
         })
     }
 

@@ -1,4 +1,4 @@
-//! GeoJSON, whole or one feature a line, and its kin. One thread finds where features end, and all threads parse.
+//! GeoJSON, whole or one feature a line, and its kin. All threads parse, each a chunk of whole features.
 //!
 //! GDAL would round its large integers, cut its times to milliseconds and read one line of many.
 
@@ -16,7 +16,7 @@ use serde_json::Value;
 use self::split::{Piece, Splitter};
 pub use self::text::Text;
 use self::topology::Topology;
-use super::input::Window;
+use super::chunks::Window;
 use super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, Scan, Traits};
 use super::{LayerEntry, Location, gdal};
 use crate::geometry::{Crs, GeometryColumn};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::super::chunks::Scanner;
 use crate::run::units::excerpt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,13 +40,16 @@ enum State {
     Lost,
 }
 
-#[derive(Default)]
+/// The name and the JSON text of an object's member.
+pub type Member = (String, Vec<u8>);
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Splitter {
     state: State,
     /// How much of the text is dealt with.
     pub at: usize,
-    /// The members of collections, other than their features, as names and JSON text.
-    pub members: Vec<(String, Vec<u8>)>,
+    /// Those of collections, other than their features.
+    pub members: Vec<Member>,
     pub found_collection: bool,
 }
 
@@ -140,6 +144,24 @@ pub fn member_names(text: &[u8]) -> Vec<String> {
         drop(members(text, start + 1, |name, _| names.push(String::from_utf8_lossy(name).into())));
     }
     names
+}
+
+impl Scanner for Splitter {
+    type Found = (Vec<Piece>, Vec<Member>);
+
+    fn scan(&mut self, text: &[u8], ended: bool) -> (usize, Self::Found) {
+        let pieces = std::iter::repeat_with(|| self.next(text, ended)).take_while(|piece| *piece != Piece::NoMore);
+        let pieces = pieces.collect();
+        (std::mem::take(&mut self.at), (pieces, std::mem::take(&mut self.members)))
+    }
+
+    /// An object that follows another, and has a geometry.
+    fn guess_start(&self, text: &[u8]) -> Option<usize> {
+        const MOST_TRIES: usize = 64;
+        let follows = |at: &usize| matches!(text[..*at].trim_ascii_end().last(), Some(b',' | b'}' | 0x1e));
+        let has_geometry = |at: &usize| member_names(&text[*at..]).iter().any(|name| name == "geometry");
+        memchr::memchr_iter(b'{', text).filter(follows).take(MOST_TRIES).find(has_geometry)
+    }
 }
 
 impl Splitter {

@@ -95,7 +95,7 @@ impl Document {
     fn load(file: &Location, options: &ReadOptions) -> Result<(Arc<String>, Self)> {
         let input = file.open()?;
         let (encoding, mut bytes) = (declared_encoding(&input, options)?, Vec::new());
-        let mut text = transcoded(&input, encoding).take(limits::KML_BYTES as u64 + 1);
+        let mut text = transcoded(&input, encoding)?.take(limits::KML_BYTES as u64 + 1);
         if input.rough_size()?.max(text.read_to_end(&mut bytes).map_err(|cause| input.failed(cause))? as u64)
             > limits::KML_BYTES as u64
         {

@@ -9,6 +9,7 @@ use reqwest::header::{ACCEPT, HeaderMap, HeaderValue};
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use super::super::chunks::Feed;
 use crate::run::units::size;
 use crate::run::{address, limits, root_cause};
 
@@ -96,7 +97,7 @@ pub fn parameter(url: &Url, wanted: &str) -> Option<String> {
 pub fn pages(
     expected: Option<u64>,
     mut next: impl FnMut(u64) -> Result<Option<(u64, Vec<u8>)>, String> + 'static,
-) -> Box<dyn Read> {
+) -> Feed {
     struct Pages<F>(Cursor<Vec<u8>>, F);
 
     impl<F: FnMut() -> Result<Vec<u8>, String>> Read for Pages<F> {
@@ -109,7 +110,7 @@ pub fn pages(
     }
 
     let (mut number, mut rows) = (0, 0);
-    Box::new(Pages(Cursor::default(), move || {
+    Feed::Stream(Box::new(Pages(Cursor::default(), move || {
         number += 1;
         match (next(rows).map_err(|cause| format!("page {number} failed: {cause}"))?, expected) {
             (Some((count, bytes)), _) => (rows += count, Ok(bytes)).1,
@@ -118,5 +119,5 @@ pub fn pages(
             }
             (None, _) => Ok(Vec::new()),
         }
-    }))
+    })))
 }

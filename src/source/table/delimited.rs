@@ -1,13 +1,12 @@
-//! CSV, TSV and their kin. One thread finds where lines end, and all threads parse.
+//! CSV, TSV and their kin. All threads parse, each a chunk of whole lines.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::super::chunks::{Chunk, Chunks, Feed, Scanner, Window};
 use super::super::discover::{Neighbours, sibling};
-use super::super::input::Window;
 use super::super::reader::{CHUNK_BYTES, Form, RawBatch, RawLayer, Reader, SAMPLE_STRETCHES, Scan, Traits};
 use super::super::{Input, LayerEntry, Location, shapefile};
 use super::TableBuilder;
@@ -15,7 +14,7 @@ use super::header::{self, HeadRow, Header, ROWS_EXAMINED};
 use super::records::Syntax;
 use crate::geometry::GeometryColumn;
 use crate::job::{Delimiter, ReadOptions};
-use crate::run::{Emit, Error, Place, Result, Task, limits};
+use crate::run::{Emit, Error, Place, Result, Task};
 use crate::values::{Decoder, Dialect};
 
 const DELIMITERS: [(Delimiter, u8); 5] = [
@@ -43,13 +42,15 @@ pub fn entry(location: &Location, neighbours: &Neighbours, options: &ReadOptions
 }
 
 /// The file as UTF-8, without a byte-order mark. Text that is not transcoded passes as it is.
-pub fn transcoded(input: &Input, encoding: Option<&'static Encoding>) -> impl Read + use<> {
-    DecodeReaderBytesBuilder::new()
-        .encoding(encoding)
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .bom_override(true)
-        .build(input.stream_from(0))
+pub fn transcoded(input: &Input, encoding: Option<&'static Encoding>) -> Result<Feed> {
+    if encoding.is_none() {
+        let mark = Encoding::for_bom(&input.head(3)?).map_or(0, |(_, length)| length);
+        return Ok(Feed::File(input.clone(), mark as u64));
+    }
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(Feed::Stream(Box::new(
+        builder.encoding(encoding).strip_bom(true).bom_override(true).build(input.stream_from(0)),
+    )))
 }
 
 /// The encoding to transcode a whole file from, and the decoder for its cells afterwards.
@@ -65,7 +66,7 @@ pub fn encoding_of(input: &Input, options: &ReadOptions) -> Result<(Option<&'sta
 fn open(location: &Location, prj: Option<&Location>, options: &ReadOptions) -> Result<RawLayer> {
     let input = location.open()?;
     let (encoding, decoder) = encoding_of(&input, options)?;
-    let mut window = Window::new(transcoded(&input, encoding));
+    let mut window = Window::new(transcoded(&input, encoding)?);
     window.fill(CHUNK_BYTES).map_err(|cause| input.failed(cause))?;
     let head = &window.bytes;
     if head.iter().take(1000).filter(|byte| **byte == 0).count() > 10 {
@@ -145,24 +146,13 @@ impl Reader for DelimitedReader {
             && size > 2 * SAMPLE_STRETCHES * STRETCH_BYTES;
         // A chunk of a wide table needs enough rows to be worth an array for each column.
         let chunk_bytes = CHUNK_BYTES.max(self.header.fields.len() * 4096);
-        let (mut window, mut line, mut wanted) = (Window::new(transcoded(&input, self.encoding)), 1, chunk_bytes);
-        while !(window.ended && window.bytes.is_empty()) {
-            window.fill(wanted).map_err(|cause| input.failed(cause))?;
-            let Some(length) =
-                window.ended.then_some(window.bytes.len()).or_else(|| self.syntax.whole_lines(&window.bytes))
-            else {
-                if wanted >= limits::VALUE_BYTES {
-                    let origin =
-                        format!("{}, line {line}, which may hold a quote that is never closed,", self.location);
-                    return Err(Error::PastLimit { origin, limit: limits::VALUE_BYTES, what: "bytes" });
-                }
-                wanted = (wanted * 2).min(limits::VALUE_BYTES);
-                continue;
-            };
-            let text = window.cut(length);
-            let lines = memchr::memchr_iter(self.syntax.newline, &text).count() as u64;
-            emit(self.task(text, line, lines, size, window.ended))?;
-            (line, wanted) = (line + lines, chunk_bytes + window.bytes.len());
+        let mut chunks = Chunks::new(&self.location, transcoded(&input, self.encoding)?, self.syntax, chunk_bytes);
+        let mut line = 1;
+        while let Some(Chunk { bytes, found: lines, last }) =
+            chunks.next(|| format!("line {line}, which may hold a quote that is never closed"))?
+        {
+            emit(self.task(bytes, line, lines, size, last))?;
+            line += lines;
             if sampled {
                 break;
             }
@@ -184,6 +174,20 @@ impl Reader for DelimitedReader {
             ))?;
         }
         Ok(())
+    }
+}
+
+impl Scanner for Syntax {
+    /// The number of lines.
+    type Found = u64;
+
+    fn scan(&mut self, text: &[u8], ended: bool) -> (usize, u64) {
+        let length = if ended { text.len() } else { self.whole_lines(text).unwrap_or(0) };
+        (length, memchr::memchr_iter(self.newline, &text[..length]).count() as u64)
+    }
+
+    fn guess_start(&self, text: &[u8]) -> Option<usize> {
+        memchr::memchr(self.newline, text).map(|end| end + 1)
     }
 }
 

@@ -5,7 +5,7 @@ use memchr::memrchr2;
 use super::marks::Marks;
 use crate::values::Span;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Syntax {
     pub delimiter: u8,
     /// What lines are counted by: a line feed, or a carriage return in a file that has none.

@@ -10,8 +10,8 @@ use std::{fs, io, thread};
 
 use super::super::folder_of;
 use super::lock::LockFile;
-use super::sink::sync_folder;
 use super::staging::rename_new;
+use super::syncer::sync_folder;
 use crate::format::record::{Commit, RECORD_NAME, Record};
 use crate::job::write_atomically;
 use crate::run::{IoContext, Monitor, Result};

@@ -6,6 +6,7 @@ mod listing;
 mod lock;
 mod sink;
 mod staging;
+mod syncer;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,8 +14,9 @@ use std::sync::Arc;
 
 use self::commit::DatasetLock;
 pub use self::listing::walk;
-use self::sink::Syncer;
+use self::sink::FileSink;
 use self::staging::Staging;
+use self::syncer::Syncer;
 use super::contents::is_skipped;
 use super::{
     Change, Contents, Existing, Sink, Stage, Staged, Store, StoredFile, TargetKind, Turn, marked, unique_mark,
@@ -87,7 +89,7 @@ impl Stage for DiskStage {
     }
 
     fn create(&self, output: &Staged, name: &str) -> io::Result<Box<dyn Sink>> {
-        Ok(Box::new(self.syncer.create(&self.staging.building(output, name))?))
+        Ok(Box::new(FileSink::create(self.staging.building(output, name), self.syncer.queue()?)?))
     }
 
     fn readable(&self, output: &Staged, name: &str) -> PathBuf {

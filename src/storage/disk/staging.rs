@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use super::super::{Staged, TargetKind};
 use super::lock::LockFile;
-use super::sink::sync_folder;
+use super::syncer::sync_folder;
 use crate::run::{Error, IoContext, Result};
 
 const PREFIX: &str = ".gpw-stage-";
