@@ -54,8 +54,12 @@ fn open(sources: Vec<PathBuf>) -> ExitCode {
         event_loop_builder: Some(Box::new(prefer_x11)),
         ..Default::default()
     };
-    let create: eframe::AppCreator =
-        Box::new(|creation| Ok(Box::new(Window::new(&creation.egui_ctx, places, sources))));
+    let create: eframe::AppCreator = Box::new(|creation| {
+        let window = Window::new(&creation.egui_ctx, places, sources);
+        #[cfg(target_os = "linux")]
+        look::desktop::follow_theme(creation.egui_ctx.clone());
+        Ok(Box::new(window))
+    });
     let run = || {
         eframe::run_native(TITLE, options, create).map_err(|cause| geoparquet_writer::Error::Usage(cause.to_string()))
     };

@@ -43,6 +43,7 @@ pub fn main() -> ExitCode {
 }
 
 /// The job that the arguments of `gpw convert` describe, given without the program's name.
+#[doc(hidden)]
 pub fn parse_job(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Job> {
     let arguments = std::iter::once("gpw".into()).chain(arguments.into_iter().map(Into::into));
     let matches =
@@ -137,7 +138,7 @@ fn convert(job: &Job, matches: &ArgMatches, bar: Bar, printer: &Printer) -> Resu
     plan.check_consent()?;
     let bad =
         estimates.iter().find_map(|estimate| estimate.first_bad.clone()).filter(|_| !job.options.read.skip_bad_rows);
-    bad.map_or(Ok(()), |(origin, row)| Err(Error::BadRow { origin, row: row.into() }))?;
+    bad.map_or(Ok(()), Err)?;
     printer.plan(&plan, &estimates);
     Ok(())
 }

@@ -43,14 +43,8 @@ fn notes_json<'a>(notes: impl IntoIterator<Item = &'a Note>) -> Value {
 }
 
 fn write_notes(text: &mut String, notes: &[Note], indent: &str) {
-    let several = notes.iter().any(|note| note.layer != notes[0].layer);
-    for note in notes.iter().take(5 * LISTED) {
-        add_line!(
-            text,
-            "{indent}note: {}{}",
-            note.layer.as_ref().filter(|_| several).map_or(String::new(), |layer| format!("{layer}: ")),
-            worded(note)
-        );
+    for (layer, note) in Note::labelled(notes).take(5 * LISTED) {
+        add_line!(text, "{indent}note: {layer}{}", worded(note));
     }
     write_rest(text, notes.len(), 5 * LISTED, indent);
 }
@@ -115,10 +109,8 @@ impl Printer {
             [file] => file.path.display().to_string(),
             files => counted(files.len() as u64, "file"),
         };
-        let left_out = [(report.rows_filtered, "filtered out"), (report.rows_skipped, "skipped")]
-            .into_iter()
-            .filter(|(rows, _)| *rows > 0);
-        let left_out: String = left_out.map(|(rows, why)| format!("; {} {why}", counted(rows, "row"))).collect();
+        let left_out: String =
+            report.left_out().map(|(rows, why)| format!("; {} {why}", counted(rows, "row"))).collect();
         add_line!(
             text,
             "Wrote {} to {place} ({}) in {}{left_out}.",

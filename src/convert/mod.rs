@@ -23,7 +23,7 @@ pub fn convert(job: &Job, monitor: &Monitor) -> Result<Report> {
 }
 
 impl Plan {
-    /// Writes what was planned. On an error or a cancel, the destination is as it was.
+    /// Writes what was planned. After a cancel, or any error but `PartlyDone`, the destination is as it was.
     pub fn run(self, monitor: &Monitor) -> Result<Report> {
         let workers = Workers::new(self.job.options.resources.threads, monitor)?;
         guarded(|| self.run_on(&workers, Instant::now()))

@@ -6,6 +6,7 @@ use crossbeam_channel::Receiver;
 
 use super::file::FileWriter;
 use super::group::{EncodedGroup, Encoder, Encoding};
+use crate::format::folders::part_path;
 use crate::run::{FileReport, IoContext, Permit, Result, Workers};
 use crate::storage::{Sink, Stage, Staged, TargetKind};
 use crate::values::{Group, Selection};
@@ -45,7 +46,7 @@ struct Committer<'a> {
     empty_file_bytes: u64,
     folder: Arc<str>,
     /// Of the next file in the folder.
-    number: usize,
+    number: u64,
     open: Option<(String, FileWriter<'a, Box<dyn Sink>>)>,
     written: Vec<WrittenFile>,
 }
@@ -143,12 +144,7 @@ impl<'a> Committer<'a> {
     fn start_file(&mut self) -> Result<()> {
         let name = match self.to.staged.kind {
             TargetKind::File => String::new(),
-            TargetKind::Dataset => format!(
-                "{}{}part-{:05}.parquet",
-                self.folder,
-                if self.folder.is_empty() { "" } else { "/" },
-                self.number
-            ),
+            TargetKind::Dataset => part_path(&self.folder, self.number),
         };
         let file = self.to.stage.create(self.to.staged, &name).and_then(|sink| FileWriter::new(self.encoder, sink));
         self.open = Some((name.clone(), file.writing(&self.to.staged.path_of(&name))?));

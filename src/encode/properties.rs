@@ -52,10 +52,7 @@ pub fn column_options(
     let (codecs, dictionaries) =
         (by_column(&options.column_compression, columns)?, by_column(&options.column_dictionary, columns)?);
     let statistics = by_column(&options.column_statistics, columns)?;
-    let blooms = names::split_lists(&options.bloom_filters, columns)
-        .iter()
-        .map(|name| names::column(columns, name, "in the files for a bloom filter"))
-        .collect::<Result<Vec<_>>>()?;
+    let blooms = names::all_listed(&options.bloom_filters, columns, "in the files for a bloom filter")?;
     let of = |at: usize| ColumnOptions {
         compression: codecs[at].unwrap_or(options.compression),
         dictionary: dictionaries[at]

@@ -86,6 +86,16 @@ pub fn file_name(layer: &str) -> String {
     name
 }
 
+/// The path of a partition's file in its dataset.
+pub fn part_path(folder: &str, number: u64) -> String {
+    format!("{folder}{}part-{number:05}.parquet", if folder.is_empty() { "" } else { "/" })
+}
+
+/// A part's path with a mark in its name, which keeps one commit's files apart from all others.
+pub fn marked(path: &str, mark: &str) -> String {
+    path.rsplit_once("part-").map_or(path.into(), |(folder, number)| format!("{folder}part-{mark}-{number}"))
+}
+
 fn segment(text: &str) -> Spelling {
     plain(text, "=").escape_first_if(is_device_name(text)).guard_end(text)
 }

@@ -22,9 +22,9 @@ pub use words::*;
 /// One conversion: what to read, where to write, and how.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {
-    /// Files, folders, archives or wildcards.
+    /// Files, folders, archives, wildcards or URLs.
     pub sources: Vec<PathBuf>,
-    /// A `.parquet` file, or a folder.
+    /// A `.parquet` file or a folder, on a disk or at an `s3://` address.
     pub output: PathBuf,
     pub options: Options,
 }

@@ -8,7 +8,7 @@ use super::{Output, Sample};
 use crate::encode::Encoder;
 use crate::job::{Codec, Compression, Key, Options, Size, Word, WriteOptions};
 use crate::layout::{Keys, Layout, Partitions, file_advice};
-use crate::run::{BadRow, Monitor, Notes, Result, Workers};
+use crate::run::{BadRow, Error, Monitor, Notes, Result, Workers};
 use crate::values::{Group, Rows, Selection};
 
 /// Slow codecs are tried on no more than this.
@@ -29,7 +29,7 @@ pub struct Estimate {
     /// Notes on the layers, the sampled rows and the layout. Their counts are those of the samples.
     pub notes: Notes,
     /// The first sampled row that cannot be converted, with its source.
-    pub first_bad: Option<(String, BadRow)>,
+    pub first_bad: Option<Error>,
     groups: Vec<(usize, Selection)>,
     /// The rows that each sampled row stands for.
     scale: f64,
@@ -91,7 +91,9 @@ impl Output {
         for (sample, shaped) in samples.iter().zip(shaped) {
             let mut notes = sample.notes.clone();
             let bad = sample.first_bad.iter().chain(shaped.iter().flat_map(|batch| &batch.bad)).next();
-            estimate.first_bad = estimate.first_bad.or(bad.map(|row| (sample.layer.entry.origin.clone(), row.clone())));
+            let as_error =
+                |row: &BadRow| Error::BadRow { origin: sample.layer.entry.origin.clone(), row: row.clone().into() };
+            estimate.first_bad = estimate.first_bad.or(bad.map(as_error));
             let mut shaped = shaped.into_iter();
             estimate.head = estimate.head.or(shaped.next().map(|first| first.rows));
             for batch in shaped {

@@ -1,6 +1,6 @@
 //! Planning: opening the sources, and resolving names, CRSs, paths and what would be replaced, without writing.
 //!
-//! `--dry-run`, the window's preview and its overwrite question all show one [`Plan`], which is then what runs.
+//! A run, `--dry-run`, the window's preview and its overwrite question each make a [`Plan`] by the same steps.
 
 mod dataset;
 mod estimate;
@@ -15,6 +15,7 @@ pub use self::estimate::{CodecTrial, Estimate, FolderEstimate};
 pub use self::output::Output;
 pub use self::sample::Sample;
 use crate::format::folders::file_name;
+use crate::format::record::RECORD_NAME;
 use crate::job::{Job, WriteMode};
 use crate::run::{Error, Monitor, Notes, Result, Workers, address};
 use crate::shape::check_names;
@@ -88,6 +89,16 @@ impl Plan {
             .iter()
             .map(|layers| if layers.len() == 1 { layers[0].entry.name.clone() } else { "merged".into() })
             .collect();
+        let holds_outputs = if job.options.is_dataset() { !alone } else { !names_a_file(&destination) };
+        let is_a_dataset =
+            |store: &Arc<dyn Store>| matches!(store.file(&address::join(&destination, RECORD_NAME)), Ok(Some(_)));
+        if holds_outputs && store.as_ref().is_some_and(is_a_dataset) {
+            return Err(Error::Usage(format!(
+                "{} is a dataset, whose readers would take anything else in it for its rows. Choose another folder, or \
+                 append one layer or a merge of several",
+                address::shown(&destination)
+            )));
+        }
         let files = file_names(&names);
         let mut outputs = Vec::new();
         for ((layers, name), file) in groups.into_iter().zip(names).zip(files) {
@@ -120,6 +131,12 @@ impl Plan {
     pub fn replaced(&self) -> Vec<&Existing> {
         let replaces = matches!(self.job.options.existing.mode, WriteMode::Overwrite | WriteMode::OverwritePartitions);
         self.outputs.iter().filter(|_| replaces).filter_map(|output| output.existing.as_ref()).collect()
+    }
+
+    /// Fails if the job would replace one of these sources, which other jobs are to read.
+    pub fn spare(&self, sources: &[PathBuf]) -> Result<()> {
+        let Some(store) = &self.store else { return Ok(()) };
+        self.outputs.iter().try_for_each(|output| store.protect(&output.target, sources, &self.job.options))
     }
 
     /// Fails unless the job has the consent that the data at its destination calls for.

@@ -7,11 +7,11 @@ use arrow_schema::Field;
 
 use super::KnownDataset;
 use crate::encode::{Encoder, FileLimits};
-use crate::format::{FileSchema, StoredKey};
+use crate::format::{FileSchema, StoredKey, folders};
 use crate::geometry::GeometryColumn;
 use crate::job::{ColumnType, FolderStyle, FormatVersion, GeoParquetVersion, Options, Pair, WriteMode};
 use crate::layout::{Keys, Order, Partitions};
-use crate::run::{Error, NoteKind, Notes, Result, Revision, Workers};
+use crate::run::{Error, NoteKind, Notes, Result, Revision, Workers, address};
 use crate::shape::{Projection, Shaper, SourceShape, for_old_readers, union};
 use crate::source::Layer;
 use crate::storage::{Existing, TargetKind};
@@ -163,6 +163,16 @@ impl Output {
 
     pub fn is_dataset(&self) -> bool {
         self.kind == TargetKind::Dataset
+    }
+
+    /// The path of a dataset's file, with `…` for the mark that a commit will put in its name.
+    pub fn part_path(&self, folder: &str, number: u64) -> String {
+        let path = folders::part_path(folder, number);
+        if self.existing.is_some() && self.options.existing.mode.joins_dataset() || address::is_url(&self.target) {
+            folders::marked(&path, "…")
+        } else {
+            path
+        }
     }
 
     /// The names of the folders' keys, outermost first.

@@ -59,7 +59,7 @@ pub enum Error {
 
     #[error("{} already exists", .0.display())]
     Exists(PathBuf),
-    #[error("{} holds files that are not Parquet, such as {}", path.display(), listed(names))]
+    #[error("{} holds other datasets or files that are not Parquet, such as {}", path.display(), listed(names))]
     ForeignFiles { path: PathBuf, names: Vec<String> },
     #[error("the job has no rows, and would replace the dataset {} with an empty one", .0.display())]
     EmptyReplacement(PathBuf),

@@ -81,6 +81,13 @@ pub enum TextReason {
 }
 
 impl Note {
+    /// Each note with what goes before it in a list: its layer's name, if they are about several.
+    pub fn labelled(notes: &[Self]) -> impl Iterator<Item = (String, &Self)> {
+        let several = notes.iter().any(|note| note.layer != notes[0].layer);
+        let label = move |note: &Self| note.layer.as_ref().filter(|_| several).map(|layer| format!("{layer}: "));
+        notes.iter().map(move |note| (label(note).unwrap_or_default(), note))
+    }
+
     pub fn remedy(&self) -> Option<Remedy> {
         Some(match &self.kind {
             NoteKind::UnknownCrs | NoteKind::NotDegrees | NoteKind::OutOfRange => Remedy::SetSourceCrs,

@@ -52,6 +52,11 @@ impl Report {
         self.files.iter().map(|file| file.bytes).sum()
     }
 
+    /// The counts of rows that were not written, each with the reason.
+    pub fn left_out(&self) -> impl Iterator<Item = (u64, &'static str)> {
+        [(self.rows_filtered, "filtered out"), (self.rows_skipped, "skipped")].into_iter().filter(|(rows, _)| *rows > 0)
+    }
+
     /// Takes in the report of another part of the job.
     pub(crate) fn add(&mut self, part: Self) {
         self.rows_read += part.rows_read;

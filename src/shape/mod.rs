@@ -13,7 +13,7 @@ use arrow_schema::{DataType, Field, SchemaRef};
 
 use self::geometry::GeometryShaper;
 pub(crate) use self::merge::{for_old_readers, union};
-pub(crate) use self::projection::{Projection, SourceShape, check_names};
+pub(crate) use self::projection::{Derived, Projection, SourceShape, check_names};
 use crate::format::FileSchema;
 use crate::geometry::Rect;
 use crate::job::{GeoParquetVersion, Options};

@@ -81,8 +81,8 @@ pub fn check_names(layers: &[SourceShape], options: &ShapeOptions) -> Result<()>
     let mut seen = std::collections::HashSet::new();
     all.retain(|name| seen.insert(names::folded(name)));
     let check = |name: &String, purpose| names::column(&all, name, purpose).map(drop);
-    names::split_lists(&options.select, &all).iter().try_for_each(|name| check(name, "to select"))?;
-    names::split_lists(&options.drop, &all).iter().try_for_each(|name| check(name, "to drop"))?;
+    names::all_listed(&options.select, &all, "to select")?;
+    names::all_listed(&options.drop, &all, "to drop")?;
     options.rename.iter().try_for_each(|pair| check(&pair.name, "to rename"))?;
     let is_added = |name: &String| options.add_columns.iter().any(|added| added.name == *name);
     options
@@ -100,12 +100,7 @@ fn chosen<'a, T>(pairs: &'a [Pair<T>], known: &[String], index: usize) -> Option
 impl Projection {
     pub fn new(layer: SourceShape, options: &Options) -> Result<Self> {
         let (shape, known, width) = (&options.shape, layer.names(), layer.columns.len());
-        let indices = |lists: &[String]| {
-            names::split_lists(lists, &known)
-                .iter()
-                .filter_map(|name| names::position(&known, name))
-                .collect::<Vec<_>>()
-        };
+        let indices = |lists: &[String]| names::listed(lists, &known);
         let (mut kept, dropped) =
             (if shape.select.is_empty() { (0..width).collect() } else { indices(&shape.select) }, indices(&shape.drop));
         let mut seen = std::collections::HashSet::new();

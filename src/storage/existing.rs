@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::format::record::{RECORD_NAME, is_parquet};
 use crate::run::{Error, Result};
 
-/// How many files that are not Parquet are named.
+/// How many foreign files are named.
 const NAMED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Existing {
     pub path: PathBuf,
     pub files: u64,
     pub bytes: u64,
-    /// How many are neither Parquet files nor their usual side files.
+    /// How many are other datasets, or neither Parquet files nor their usual side files.
     pub foreign: u64,
     /// The first few of those.
     pub foreign_names: Vec<String>,
@@ -45,9 +45,12 @@ impl Existing {
     /// Counts a file in a dataset's folder.
     pub(super) fn add(&mut self, relative: &str, bytes: u64) {
         (self.files, self.bytes) = (self.files + 1, self.bytes + bytes);
-        if !belongs_in_a_dataset(relative.rsplit('/').next().unwrap_or(relative)) {
+        // A record further down is that of another dataset, such as a sibling layer's.
+        let other_dataset = relative.strip_suffix(RECORD_NAME).filter(|folder| folder.ends_with('/'));
+        if other_dataset.is_some() || !belongs_in_a_dataset(relative.rsplit('/').next().unwrap_or(relative)) {
             self.foreign += 1;
-            self.foreign_names.extend((self.foreign_names.len() < NAMED).then(|| relative.into()));
+            self.foreign_names
+                .extend((self.foreign_names.len() < NAMED).then(|| other_dataset.unwrap_or(relative).into()));
         }
     }
 

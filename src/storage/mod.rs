@@ -153,8 +153,3 @@ fn unique_mark() -> String {
     let (now, random) = (jiff::Timestamp::now(), RandomState::new().hash_one(std::process::id()) as u32);
     format!("{}{:03}-{random:08x}", now.strftime("%Y%m%dT%H%M%S"), now.subsec_millisecond())
 }
-
-/// A part's name with a mark in it.
-fn marked(name: &str, mark: &str) -> String {
-    name.rsplit_once("part-").map_or(name.into(), |(folder, number)| format!("{folder}part-{mark}-{number}"))
-}

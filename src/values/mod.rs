@@ -11,7 +11,7 @@ mod evaluate;
 mod evidence;
 mod gather;
 pub(crate) mod json;
-pub(crate) mod names;
+pub mod names;
 pub(crate) mod numbers;
 mod rows;
 pub(crate) mod times;

@@ -1,6 +1,6 @@
 //! Column and file names: finding the one that a user means, and keeping all of them apart.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -26,13 +26,36 @@ pub fn column<S: AsRef<str>>(names: &[S], wanted: &str, purpose: &'static str) -
     position(names, wanted).ok_or_else(|| Error::NoSuchColumn { name: wanted.into(), purpose, known: known() })
 }
 
-/// Splits lists such as `a,b`, except where the whole text is a name.
-pub fn split_lists<S: AsRef<str>>(lists: &[String], names: &[S]) -> Vec<String> {
-    let split = |list: &String| match position(names, list) {
-        Some(_) => vec![list.clone()],
-        None => list.split(',').map(|name| name.trim().into()).collect(),
+/// Each name in lists such as `a,b`, with its [`position`]. A text is not split if it is a name as a whole,
+/// or holds none.
+fn look_up<'a, S: AsRef<str>>(lists: &'a [String], names: &[S]) -> Vec<(&'a str, Option<usize>)> {
+    // Lists may be as long as the names, and mostly spell them exactly.
+    let exact: HashMap<&str, usize> =
+        names.iter().map(S::as_ref).enumerate().rev().map(|(at, name)| (name, at)).collect();
+    let find = |wanted: &'a str| (wanted, exact.get(wanted).copied().or_else(|| position(names, wanted)));
+    let split = |list: &'a String| match find(list) {
+        whole @ (_, None) => {
+            let parts: Vec<_> = list.split(',').map(|name| find(name.trim())).collect();
+            if parts.iter().any(|(_, at)| at.is_some()) { parts } else { vec![whole] }
+        }
+        whole => vec![whole],
     };
     lists.iter().flat_map(split).collect()
+}
+
+/// The positions of the names that the lists hold, in their order there.
+pub fn listed<S: AsRef<str>>(lists: &[String], names: &[S]) -> Vec<usize> {
+    look_up(lists, names).into_iter().filter_map(|(_, at)| at).collect()
+}
+
+/// Like [`listed`], with an error for anything else in the lists.
+pub fn all_listed<S: AsRef<str>>(lists: &[String], names: &[S], purpose: &'static str) -> Result<Vec<usize>> {
+    look_up(lists, names).into_iter().map(|(name, at)| at.map_or_else(|| column(names, name, purpose), Ok)).collect()
+}
+
+/// What the lists hold besides these names.
+pub fn unknown<S: AsRef<str>>(lists: &[String], names: &[S]) -> Vec<String> {
+    look_up(lists, names).into_iter().filter(|(_, at)| at.is_none()).map(|(name, _)| name.into()).collect()
 }
 
 /// Hands out names that differ even to a reader that ignores case.

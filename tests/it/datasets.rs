@@ -111,6 +111,18 @@ fn an_append_refuses_another_layout_crs_or_schema() {
 }
 
 #[test]
+fn an_append_keeps_codes_out_of_a_column_of_numbers() {
+    let desk = Desk::new();
+    for (name, zip) in [("a", "12345"), ("b", "01234"), ("c", "")] {
+        desk.write(&format!("{name}.csv"), format!("zip,x,y\n{zip},1,2\n"));
+    }
+    desk.run("convert a.csv out --append");
+    desk.refuses("convert b.csv out --append", &["'zip' is int64", "text"]);
+    desk.run("convert c.csv out --append");
+    assert_eq!(desk.column("out", "zip").len(), 2);
+}
+
+#[test]
 fn replacing_partitions_keeps_the_others() {
     let desk = Desk::new();
     desk.run("convert stops.csv out --partition-by kind");

@@ -82,3 +82,26 @@ fn long_and_foreign_paths_and_names_that_windows_reserves_all_work() {
     desk.run(&format!("convert '{deep}/Zürich.csv' '{deep}/Köln' --append"));
     assert!(desk.run(&format!("compact '{deep}/Köln'")).contains("10 rows"));
 }
+
+#[test]
+fn a_dataset_is_never_put_over_or_into_others() {
+    let desk = Desk::new();
+    desk.write("depots.csv", STOPS);
+    desk.run("convert stops.csv depots.csv out --partitioned");
+    desk.refuses("convert stops.csv out --partitioned --overwrite", &["'depots/'", "--force"]);
+    for line in ["stops.csv depots.csv out/stops --append", "depots.csv out/stops"] {
+        desk.refuses(&format!("convert {line}"), &["is a dataset"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dataset_s_linked_folder_is_not_passed_over() {
+    let desk = Desk::new();
+    desk.run("convert stops.csv out --partition-by kind");
+    std::fs::rename(desk.path("out/kind=tram"), desk.path("elsewhere")).unwrap();
+    std::os::unix::fs::symlink(desk.path("elsewhere"), desk.path("out/kind=tram")).unwrap();
+    for line in ["out all.parquet", "stops.csv out --overwrite-partitions"] {
+        desk.refuses(&format!("convert {line}"), &["kind=tram", "link"]);
+    }
+}

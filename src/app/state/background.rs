@@ -29,6 +29,10 @@ impl<T: Send + 'static> Background<T> {
     ) -> Self {
         let ((sender, results), wake, handle) = (channel(), wake.clone(), monitor.clone());
         std::thread::spawn(move || {
+            // A job keeps every core busy, and a frame must not wait its turn. Linux applies this to the thread and to
+            // those that it starts; elsewhere it would slow the whole program.
+            #[cfg(target_os = "linux")]
+            let _best_effort = rustix::process::nice(10);
             let send = |result, last| sender.send((result, last)).map(|()| wake()).unwrap_or_default();
             send(guarded(|| work(&handle, &|step| send(Ok(step), false))), true);
         });
@@ -39,6 +43,11 @@ impl<T: Send + 'static> Background<T> {
     pub fn cancel(&self) {
         self.monitor.cancel();
     }
+}
+
+/// Drops a value on another thread: freeing a sample, closing a database or deleting a download can outlast a frame.
+pub fn discard(value: impl Send + 'static) {
+    std::thread::spawn(move || drop(value));
 }
 
 /// The newest result of the work in `slot`, if there is one. The slot is emptied when the work has ended.

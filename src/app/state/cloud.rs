@@ -15,6 +15,7 @@ use super::background::{Background, Wake, poll};
 pub struct Cloud {
     /// Read when they are first shown, so that a local job never waits for them.
     profiles: Option<Vec<String>>,
+    reading_profiles: Option<Background<Vec<String>>>,
     /// What the last test was of.
     tested: Option<(PathBuf, CloudOptions)>,
     testing: Option<Background<bool>>,
@@ -22,8 +23,11 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn profiles(&mut self) -> &[String] {
-        self.profiles.get_or_insert_with(profile_names)
+    pub fn profiles(&mut self, wake: &Wake) -> &[String] {
+        self.profiles.get_or_insert_with(|| {
+            self.reading_profiles = Some(Background::start(wake, |_| Ok(profile_names())));
+            Vec::new()
+        })
     }
 
     pub fn is_testing(&self) -> bool {
@@ -31,6 +35,7 @@ impl Cloud {
     }
 
     pub(super) fn poll(&mut self) {
+        self.profiles = poll(&mut self.reading_profiles).and_then(Result::ok).or(self.profiles.take());
         self.outcome = poll(&mut self.testing).or(self.outcome.take());
     }
 

@@ -75,7 +75,7 @@ impl State {
             Command::ReloadSources | Command::ClearSources | Command::ChooseDestination => !self.sources.is_empty(),
             Command::SaveJob | Command::CopyCommandLine => self.ticked_layers() > 0,
             Command::Convert => self.blocker().is_none(),
-            Command::CancelJob => self.queue.running().is_some(),
+            Command::CancelJob => self.queue.running().is_some() || self.is_asking_the_bucket(),
             Command::Show(tab) => self.tabs().contains(tab),
             _ => true,
         }
@@ -99,7 +99,7 @@ impl State {
             }
             Command::ClearSources => self.remove_sources(|_, _| true),
             Command::OpenJob => self.pick(Pick::Job),
-            Command::SaveJob => match self.one_job() {
+            Command::SaveJob => match self.job_to_save() {
                 Ok(_) => self.pick(Pick::NewJob),
                 Err(reason) => {
                     self.dialog = Some(Dialog::Message { title: "The job cannot be saved".into(), text: reason })
@@ -113,6 +113,7 @@ impl State {
                 self.pick(if self.writes_one_file() { Pick::OutputFile } else { Pick::OutputFolder })
             }
             Command::Convert => self.request_convert(),
+            Command::CancelJob if self.is_asking_the_bucket() => (self.checking, self.preview_lags) = (None, true),
             Command::CancelJob => self.queue.running().into_iter().for_each(|index| self.queue.cancel(index)),
             Command::Quit => self.request_quit(),
             Command::SavePreset => {
@@ -157,8 +158,16 @@ impl State {
         }
     }
 
+    fn job_to_save(&self) -> Result<Job, String> {
+        // Convert runs one append for each source, which a job file cannot say.
+        if self.form.options.existing.mode.joins_dataset() && self.drafts()?.len() > 1 {
+            return Err("To add several sources to a dataset in one job, merge them".into());
+        }
+        self.one_job()
+    }
+
     pub(super) fn save_job(&mut self, path: &std::path::Path) {
-        let saved = self.one_job().map_err(geoparquet_writer::Error::Usage).and_then(|job| job.save(path));
+        let saved = self.job_to_save().map_err(geoparquet_writer::Error::Usage).and_then(|job| job.save(path));
         if self.report("The job cannot be saved", saved).is_some() {
             self.remembered.opened(path);
             self.say(format!("Saved the job as {}", address::name(path)));

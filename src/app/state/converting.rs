@@ -4,23 +4,48 @@ use std::path::PathBuf;
 
 use geoparquet_writer::job::WriteMode;
 use geoparquet_writer::run::address;
-use geoparquet_writer::{Error, Existing, Job, Plan};
+use geoparquet_writer::{Error, Existing, Job, Plan, Result};
 
 use super::background::{Background, poll};
-use super::queue::{Status, Work};
+use super::jobs::Draft;
+use super::queue::{Entry, Status, Work};
 use super::sources::Source;
 use super::{Dialog, Effect, State, Tab};
 
-/// Jobs that are planned, each with what it would destroy.
-pub struct Checked(Vec<(String, Job, Vec<Existing>)>);
+/// Jobs that are ready for the queue, once the user agrees to what they would destroy.
+pub struct Checked(Vec<Planned>);
+
+struct Planned {
+    label: String,
+    job: Job,
+    replaced: Vec<Existing>,
+    /// Whether it replaces only some folders of a dataset.
+    in_part: bool,
+}
+
+impl Planned {
+    /// `sources` are all that are open, none of which may be replaced.
+    fn of(draft: Draft, sources: &[PathBuf]) -> Result<Self> {
+        // Someone is waiting for the answer, so a server that is down is not given long to come back.
+        let mut impatient = draft.job.clone();
+        impatient.options.cloud.retries = impatient.options.cloud.retries.min(2);
+        let (plan, Draft { label, job, .. }) = (Plan::of_layers(&impatient, draft.opened())?, draft);
+        plan.spare(sources)?;
+        plan.check_consent()
+            .or_else(|error| if matches!(error, Error::ForeignFiles { .. }) { Ok(()) } else { Err(error) })?;
+        let in_part = job.options.existing.mode == WriteMode::OverwritePartitions
+            && plan.outputs.iter().all(|output| !output.levels().is_empty());
+        Ok(Self { label, job, replaced: plan.replaced().into_iter().cloned().collect(), in_part })
+    }
+}
 
 impl Checked {
     pub fn replaced(&self) -> impl Iterator<Item = &Existing> {
-        self.0.iter().flat_map(|(.., replaced)| replaced)
+        self.0.iter().flat_map(|planned| &planned.replaced)
     }
 
     pub fn replaces_only_partitions(&self) -> bool {
-        self.0.iter().all(|(_, job, _)| job.options.existing.mode == WriteMode::OverwritePartitions)
+        self.0.iter().all(|planned| planned.in_part)
     }
 }
 
@@ -36,36 +61,39 @@ impl State {
 
     /// Plans the jobs afresh once their sources are open, so that the question is about the disk as it is now.
     pub(super) fn poll_convert(&mut self) {
+        let was_under_way = self.wants_convert || self.checking.is_some();
         if self.wants_convert && self.due.is_none() && !self.sources.iter().any(Source::is_opening) {
-            self.wants_convert = false;
-            if let (Ok(drafts), None) = (self.drafts(), self.blocker()) {
-                let check = |draft: super::jobs::Draft| {
-                    let plan = Plan::of_layers(&draft.job, draft.opened())?;
-                    plan.check_consent().or_else(|error| {
-                        if matches!(error, Error::ForeignFiles { .. }) { Ok(()) } else { Err(error) }
-                    })?;
-                    Ok((draft.label, draft.job, plan.replaced().into_iter().cloned().collect()))
-                };
+            self.refresh();
+            if std::mem::take(&mut self.wants_convert)
+                && let (Ok(drafts), None) = (self.drafts(), self.blocker())
+            {
+                let sources: Vec<PathBuf> = self.sources.iter().map(|source| source.path.clone()).collect();
                 self.checking = Some(Background::start(&self.wake, move |_| {
-                    drafts.into_iter().map(check).collect::<Result<_, _>>().map(Checked)
+                    drafts.into_iter().map(|draft| Planned::of(draft, &sources)).collect::<Result<_>>().map(Checked)
                 }));
             }
         }
-        match poll(&mut self.checking) {
+        let outcome = poll(&mut self.checking);
+        // The preview stood still meanwhile.
+        self.preview_lags |= was_under_way && !self.wants_convert && self.checking.is_none();
+        match outcome {
             Some(Ok(checked)) if checked.replaced().next().is_some() => self.dialog = Some(Dialog::Overwrite(checked)),
             Some(Ok(checked)) => self.enqueue(checked),
             // A server may be back in a moment, so its error does not disable Convert.
             Some(Err(error)) if self.saves_to_a_bucket() && !matches!(error, Error::Exists(_)) => {
                 self.report::<()>("The bucket cannot be written to", Err(error));
             }
-            Some(Err(error)) => (self.preview.error, self.previewing, self.planned) = (Some(error), None, true),
+            Some(Err(error)) => {
+                (self.preview.error, self.previewing) = (Some(error), None);
+                (self.planned, self.preview_lags) = (true, false);
+            }
             None => {}
         }
     }
 
     /// Queues jobs that the user has agreed to. Only what the question named may be destroyed.
     pub fn enqueue(&mut self, checked: Checked) {
-        for (label, mut job, replaced) in checked.0 {
+        for Planned { label, mut job, replaced, .. } in checked.0 {
             let existing = &mut job.options.existing;
             existing.force = !replaced.is_empty();
             existing.mode = match existing.mode {
@@ -73,11 +101,27 @@ impl State {
                 mode => mode,
             };
             job.options.partition = job.options.partition.or(self.form.options.is_dataset().then(Default::default));
-            self.queue.push(label, Work::Convert(job.into()));
+            if self.is_a_repeat(&job) {
+                self.say(format!("{label} is already in the queue. To convert it again, reload the sources"));
+            } else {
+                self.queue.push(label, Work::Convert(job.into(), replaced));
+            }
         }
         self.sources.iter_mut().for_each(|source| source.queued = true);
         self.tab = Tab::Result;
-        self.remember();
+        self.remember_soon();
+    }
+
+    /// Whether a second click on Convert would only append the same rows twice, or race the first.
+    fn is_a_repeat(&self, job: &Job) -> bool {
+        let counts = |status: &Status| match status {
+            Status::Waiting | Status::Running => true,
+            Status::Done(_) => job.options.existing.mode == WriteMode::Append,
+            Status::Failed(_) => false,
+        };
+        let is_same = |entry: &Entry| matches!(&entry.work, Work::Convert(earlier, _) if **earlier == *job);
+        self.sources.iter().all(|source| source.queued)
+            && self.queue.entries.iter().any(|entry| counts(&entry.status) && is_same(entry))
     }
 
     pub(super) fn poll_queue(&mut self) {
@@ -95,7 +139,7 @@ impl State {
 
     /// Puts a queued job back in the form, to be mended or changed.
     pub fn edit_job(&mut self, index: usize) {
-        let Work::Convert(job) = self.queue.entries[index].work.clone() else { return };
+        let Work::Convert(job, _) = self.queue.entries[index].work.clone() else { return };
         self.load_job(*job);
         if let super::queue::Status::Failed(error @ geoparquet_writer::Error::BadRow { .. }) =
             &self.queue.entries[index].status

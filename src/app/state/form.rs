@@ -6,6 +6,7 @@ use geoparquet_writer::Error;
 use geoparquet_writer::job::{
     Codec, GeoParquetVersion, Group, Input, Options, Pair, Partitioning, Scope, Setting, Sort, Word, WriteMode,
 };
+use geoparquet_writer::values::names;
 
 use super::State;
 
@@ -169,28 +170,22 @@ impl State {
         self.value(name).iter().rev().find_map(|word| Some(word.strip_prefix(column)?.strip_prefix('=')?.into()))
     }
 
-    pub fn is_column_kept(&self, column: &str) -> bool {
-        let lists = |name: &str| {
-            self.value(name)
-                .iter()
-                .any(|list| list == column || list.split(',').any(|named| named.trim().eq_ignore_ascii_case(column)))
-        };
-        !lists("drop") && (!self.is_on("select") || lists("select"))
+    /// Whether each column of the selected layer is written.
+    pub fn kept_columns(&self) -> Vec<bool> {
+        let all = self.source_columns();
+        let [dropped, selected] = ["drop", "select"].map(|name| names::listed(&self.value(name), &all));
+        let (mut kept, selects) = (vec![!self.is_on("select"); all.len()], selected.into_iter().map(|at| (at, true)));
+        selects.chain(dropped.into_iter().map(|at| (at, false))).for_each(|(at, keep)| kept[at] = keep);
+        kept
     }
 
-    /// Ticks or unticks columns of the selected layer.
-    pub fn keep_columns(&mut self, columns: &[String], keep: bool) {
-        let all = self.source_columns();
+    /// Ticks or unticks columns of the selected layer, by their indices.
+    pub fn keep_columns(&mut self, columns: std::ops::Range<usize>, keep: bool) {
+        let (all, mut kept) = (self.source_columns(), self.kept_columns());
+        kept[columns].fill(keep);
         // Other layers' columns stay dropped.
-        let mut dropped: Vec<String> = self
-            .value("drop")
-            .into_iter()
-            .filter(|word| !word.split(',').all(|name| all.iter().any(|own| own == name.trim())) && !all.contains(word))
-            .collect();
-        dropped.extend(
-            all.into_iter()
-                .filter(|column| if columns.contains(column) { !keep } else { !self.is_column_kept(column) }),
-        );
+        let mut dropped = names::unknown(&self.value("drop"), &all);
+        dropped.extend(all.into_iter().zip(kept).filter_map(|(column, kept)| (!kept).then_some(column)));
         self.set::<&str>("select", &[]);
         self.set("drop", &dropped);
     }

@@ -1,5 +1,6 @@
 //! From the form to jobs: the destination, and one job for each source, so that one failure stops no other.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -131,6 +132,12 @@ impl State {
         if taken.iter().any(|(_, source)| !source.chosen_layers().is_empty()) {
             options.read.layers =
                 taken.iter().flat_map(|(_, source)| source.ticked()).map(|layer| layer.entry.name.clone()).collect();
+            // A job takes the layers of a name from all its sources.
+            let named: HashSet<&String> = options.read.layers.iter().collect();
+            let mut layers = taken.iter().flat_map(|(_, source)| &source.layers);
+            if let Some(state) = layers.find(|state| !state.ticked && named.contains(&state.entry.name)) {
+                return Err(format!("Tick '{}' in all sources or in none, since they are one job", state.entry.name));
+            }
         }
         Ok(Job {
             sources: taken.iter().map(|(_, source)| source.path.clone()).collect(),

@@ -15,7 +15,9 @@ pub mod remembered;
 pub mod snippets;
 pub mod sources;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use geoparquet_writer::geometry::KnownCrs;
@@ -24,7 +26,7 @@ use geoparquet_writer::plan::CodecTrial;
 use geoparquet_writer::run::address;
 use geoparquet_writer::{Job, Monitor, Options, Result};
 
-use self::background::{Background, Wake, poll};
+use self::background::{Background, Wake, discard, poll};
 use self::cloud::Cloud;
 use self::converting::Checked;
 use self::form::Form;
@@ -41,6 +43,8 @@ const TYPING_PAUSE: Duration = Duration::from_millis(300);
 const MESSAGE_LASTS: Duration = Duration::from_secs(3);
 /// Besides the selected layer, only so many are sampled for the estimate, two at a time.
 const SAMPLED_LAYERS: usize = 16;
+/// So many sources are opened at a time.
+const OPENING_SOURCES: usize = 8;
 
 /// The folders and services around the window, which tests replace.
 #[derive(Clone)]
@@ -149,12 +153,17 @@ pub struct State {
     previewing: Option<Background<Preview>>,
     /// Whether the preview's error is that of the form as it is now.
     planned: bool,
+    /// Whether the sources know more than the preview does.
+    preview_lags: bool,
+    /// The layers that an opened job names, until its sources are open.
+    named_layers: Vec<String>,
     no_drafts: Option<String>,
     comparing: Option<Background<Vec<CodecTrial>>>,
     picking: Option<Background<Answer>>,
     wants_convert: bool,
     checking: Option<Background<Checked>>,
     installing: Option<Background<()>>,
+    saving_settings: Option<JoinHandle<()>>,
     dismissed: Vec<(PathBuf, String)>,
     /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
     failure: Option<(geoparquet_writer::Error, Options)>,
@@ -190,11 +199,14 @@ impl State {
             due: None,
             previewing: None,
             planned: false,
+            preview_lags: false,
+            named_layers: Vec::new(),
             no_drafts: None,
             comparing: None,
             picking: None,
             wants_convert: false,
             checking: None,
+            saving_settings: None,
             dismissed: Vec::new(),
             failure: None,
         }
@@ -246,14 +258,19 @@ impl State {
         self.remove_sources(|_, source| source.queued);
         // Dropping all of a Shapefile's files at once means the one Shapefile.
         let is_part = |path: &PathBuf| geoparquet_writer::source::is_part_of_another(path, &paths);
-        for path in paths.iter().filter(|path| !is_part(path)) {
-            if !self.sources.iter().any(|source| source.path == *path) {
+        let mut places: HashMap<PathBuf, usize> =
+            self.sources.iter().map(|source| source.path.clone()).zip(0..).collect();
+        let mut options = Options::default();
+        options.adopt(&self.form.options, &[Scope::Source]);
+        let open = |path: &PathBuf| {
+            *places.entry(path.clone()).or_insert_with(|| {
                 self.remembered.opened(path);
-                let mut options = Options::default();
-                options.adopt(&self.form.options, &[Scope::Source]);
-                self.sources.push(Source::new(path.clone(), options, Vec::new()));
-            }
-            self.select(self.sources.iter().position(|source| source.path == *path).unwrap_or(0), 0);
+                self.sources.push(Source::new(path.clone(), options.clone(), Vec::new()));
+                self.sources.len() - 1
+            })
+        };
+        if let Some(last) = paths.iter().filter(|path| !is_part(path)).map(open).reduce(|_, later| later) {
+            self.select(last, 0);
         }
         self.tab = Tab::Map;
     }
@@ -270,19 +287,21 @@ impl State {
             .collect();
         self.form = Form::new(job.options);
         self.form.options.adopt(&Options::default(), &[Scope::Source, Scope::Consent]);
-        self.form.options.read.layers.clear();
+        self.named_layers = std::mem::take(&mut self.form.options.read.layers);
         self.destination.choose(&job.output);
         self.tab = Tab::Map;
         self.select(0, 0);
     }
 
     pub fn remove_sources(&mut self, remove: impl Fn(usize, &Source) -> bool) {
-        let (before, mut index) = (self.sources.len(), 0..);
-        self.sources.retain(|source| !remove(index.next().unwrap_or(0), source));
-        if self.sources.len() == before {
+        let mut index = 0..;
+        let removed: Vec<Source> =
+            self.sources.extract_if(.., |source| remove(index.next().unwrap_or(0), source)).collect();
+        if removed.is_empty() {
             return;
         }
-        (self.selected, self.preview) = ((!self.sources.is_empty()).then_some((0, 0)), Preview::default());
+        discard((removed, std::mem::take(&mut self.preview)));
+        (self.selected, self.named_layers) = ((!self.sources.is_empty()).then_some((0, 0)), Vec::new());
         self.form.forget_drafts();
         self.failure = None;
         if self.sources.is_empty() && self.form.options.existing.mode != WriteMode::Append {
@@ -354,8 +373,20 @@ impl State {
             .ok()
     }
 
+    /// Saves the settings on another thread, after any earlier save.
+    fn remember_soon(&mut self) {
+        let (earlier, remembered) = (self.saving_settings.take(), self.remembered.clone());
+        let (config, options) = (self.places.config.clone(), self.form.options.clone());
+        self.saving_settings = Some(std::thread::spawn(move || {
+            earlier.map(JoinHandle::join);
+            remembered.save(&config, &options);
+        }));
+    }
+
+    /// Saves the settings, and waits for that.
     pub fn remember(&mut self) {
-        self.remembered.save(&self.places.config, &self.form.options);
+        self.remember_soon();
+        self.saving_settings.take().map(JoinHandle::join);
     }
 
     fn touch(&mut self) {
@@ -367,12 +398,13 @@ impl State {
     }
 
     fn is_planned(&self) -> bool {
-        self.planned && self.due.is_none()
+        self.planned && self.due.is_none() && !self.preview_lags
     }
 
     /// Whether nothing is under way but, perhaps, the queue.
     pub fn is_settled(&self) -> bool {
         let waiting = self.due.is_some()
+            || self.preview_lags
             || self.wants_convert
             || self.previewing.is_some()
             || self.checking.is_some()
@@ -396,7 +428,7 @@ impl State {
         for (index, source) in self.sources.iter_mut().enumerate() {
             let was_parquet = source.parquet.is_some();
             if source.poll(&self.wake) {
-                self.due = self.due.or(Some(Instant::now()));
+                self.preview_lags = true;
                 if !was_parquet
                     && source.parquet.is_some()
                     && self.tab == Tab::Map
@@ -406,17 +438,13 @@ impl State {
                 }
             }
         }
-        if self.due.take_if(|due| *due <= Instant::now()).is_some() {
+        self.take_preview();
+        // What the user changes restarts the preview. What a source learns waits for it, or it might never end.
+        let catches_up = self.preview_lags && self.due.is_none();
+        if self.due.take_if(|due| *due <= Instant::now()).is_some() || catches_up && self.previewing.is_none() {
             self.refresh();
-        }
-        if let Some(Ok(preview)) = poll(&mut self.previewing) {
-            // The old picture stays until the new one is drawn, so that nothing flickers.
-            let focus = preview.focus.clone().or(self
-                .preview
-                .focus
-                .take()
-                .filter(|_| !preview.settled || self.sources.iter().any(Source::is_busy)));
-            (self.preview, self.planned) = (Preview { focus, ..preview }, true);
+        } else if catches_up {
+            self.open_sources();
         }
         self.codecs =
             poll(&mut self.comparing).and_then(Result::ok).unwrap_or_else(|| std::mem::take(&mut self.codecs));
@@ -431,9 +459,53 @@ impl State {
         deadlines.map(|at| at.saturating_duration_since(Instant::now())).chain(ticks).min()
     }
 
+    fn take_preview(&mut self) {
+        let preview = match poll(&mut self.previewing) {
+            None => return,
+            Some(outcome) => outcome.unwrap_or_else(|error| Preview { error: Some(error), ..self.preview.clone() }),
+        };
+        // The old picture stays until the new one is drawn, so that nothing flickers.
+        let may_come = !preview.settled || self.preview_lags || self.sources.iter().any(Source::is_busy);
+        let focus = preview.focus.clone().or(self.preview.focus.clone().filter(|_| may_come));
+        discard(std::mem::replace(&mut self.preview, Preview { focus, ..preview }));
+        self.planned = true;
+    }
+
+    /// Opens the sources that are new or have other options, the selected one first.
+    fn open_sources(&mut self) {
+        let mut threads = self.sources.iter().filter(|source| source.has_a_thread()).count();
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            let had_one = source.has_a_thread();
+            if had_one || threads < OPENING_SOURCES || self.selected.is_some_and(|(selected, _)| selected == index) {
+                source.refresh(&self.wake);
+                threads += usize::from(source.has_a_thread() && !had_one);
+            }
+        }
+    }
+
+    /// Says so if a job names a layer that its sources no longer have, since the rest would convert as if all were well.
+    fn check_named_layers(&mut self) {
+        if self.sources.iter().any(|source| source.is_opening() || source.error.is_some()) {
+            return;
+        }
+        let entries = || self.sources.iter().flat_map(|source| &source.layers).map(|state| &state.entry);
+        let is_gone = |name: &String| !entries().any(|entry| entry.answers_to(name));
+        if let Some(name) = std::mem::take(&mut self.named_layers).into_iter().find(is_gone) {
+            let known = entries().map(|entry| entry.name.clone()).collect();
+            self.wants_convert = false;
+            self.report::<()>(
+                "A layer of the job is missing",
+                Err(geoparquet_writer::Error::NoSuchLayer { name, known }),
+            );
+        }
+    }
+
     /// Brings the sources, the destination and the preview in line with the form.
     fn refresh(&mut self) {
-        self.sources.iter_mut().for_each(|source| source.refresh(&self.form.options.cloud, &self.wake));
+        self.preview_lags = false;
+        self.sources.iter_mut().for_each(|source| source.options.cloud.clone_from(&self.form.options.cloud));
+        self.open_sources();
+        self.check_named_layers();
         if !self.destination.chosen {
             self.destination.text = self.usual_destination().map(|path| path.display().to_string()).unwrap_or_default();
         }

@@ -74,9 +74,7 @@ impl State {
     /// A source that is still opening is no blocker: Convert waits for it.
     pub fn blocker(&self) -> Option<Blocker> {
         let unreadable = || {
-            let broken = |source: &&super::sources::Source| {
-                !source.is_opening() && (source.error.is_some() || source.ticked().any(|state| state.layer.is_err()))
-            };
+            let broken = |source: &&super::sources::Source| !source.is_opening() && source.is_broken();
             self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
         };
         let opening = self.sources.iter().any(super::sources::Source::is_opening);
@@ -126,7 +124,7 @@ impl State {
         let estimate = self.focus().map(|focus| &focus.estimate);
         let bad =
             estimate.and_then(|estimate| estimate.first_bad.clone()).filter(|_| !source.options.read.skip_bad_rows);
-        found.extend(bad.map(|(origin, row)| Trouble::of(&Error::BadRow { origin, row: row.into() }, Cure::None)));
+        found.extend(bad.map(|error| Trouble::of(&error, Cure::None)));
         let failure = self.failure.as_ref().filter(|(_, options)| found.is_empty() && *options == source.options);
         found.extend(failure.map(|(error, _)| Trouble::of(error, Cure::None)));
         let planned = self

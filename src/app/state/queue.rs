@@ -8,13 +8,16 @@ use geoparquet_writer::geometry::Crs;
 use geoparquet_writer::inspect::Validation;
 use geoparquet_writer::job::{CloudOptions, WriteMode};
 use geoparquet_writer::run::{Progress, Stage, address};
-use geoparquet_writer::{Error, Job, Monitor, Report, Result, compact, compaction_options, convert, validate};
+use geoparquet_writer::{
+    Error, Existing, Job, Monitor, Plan, Report, Result, compact, compaction_options, convert, validate,
+};
 
 use super::background::{Background, Wake, poll};
 
 #[derive(Clone)]
 pub enum Work {
-    Convert(Box<Job>),
+    /// With what the user has agreed that it may replace.
+    Convert(Box<Job>, Vec<Existing>),
     Compact(PathBuf, Box<CloudOptions>),
 }
 
@@ -64,21 +67,21 @@ pub struct Pace {
 impl Work {
     pub fn output(&self) -> &PathBuf {
         match self {
-            Self::Convert(job) => &job.output,
+            Self::Convert(job, _) => &job.output,
             Self::Compact(dataset, _) => dataset,
         }
     }
 
     fn sources(&self) -> &[PathBuf] {
         match self {
-            Self::Convert(job) => &job.sources,
+            Self::Convert(job, _) => &job.sources,
             Self::Compact(dataset, _) => std::slice::from_ref(dataset),
         }
     }
 
     /// What it did to the data that was there, once it is done.
     pub fn effect(&self) -> Option<&'static str> {
-        let Self::Convert(job) = self else { return None };
+        let Self::Convert(job, _) = self else { return None };
         match job.options.existing.mode {
             WriteMode::Overwrite => Some("It replaced what was there."),
             WriteMode::OverwritePartitions => Some("It replaced the partitions that it has rows for, and no others."),
@@ -92,7 +95,17 @@ impl Work {
 
     fn run(&self, monitor: &Monitor) -> Result<Report> {
         match self {
-            Self::Convert(job) => convert(job, monitor),
+            Self::Convert(job, agreed) if job.options.existing.mode == WriteMode::Overwrite => {
+                let (started, plan) = (Instant::now(), Plan::new(job, monitor)?);
+                // Files may have arrived while it waited, from an earlier job or from elsewhere.
+                let is_agreed =
+                    |now: &Existing| agreed.iter().any(|then| then.path == now.path && then.foreign >= now.foreign);
+                if let Some(unasked) = plan.replaced().into_iter().find(|now| !is_agreed(now)) {
+                    return Err(Error::ChangedMeanwhile(unasked.path.clone()));
+                }
+                plan.run(monitor).map(|report| Report { seconds: started.elapsed().as_secs_f64(), ..report })
+            }
+            Self::Convert(job, _) => convert(job, monitor),
             Self::Compact(dataset, cloud) => compact(dataset, &compaction_options(dataset, cloud)?, monitor),
         }
     }

@@ -52,14 +52,14 @@ impl Remembered {
         }
     }
 
-    pub fn save(&mut self, config: &Path, options: &Options) {
+    pub fn save(mut self, config: &Path, options: &Options) {
         self.spatial_order = options.sort == Some(Sort::Hilbert);
         // Keys are not remembered, and a dataset without the keys that it was chosen for would only surprise.
         let options = Options {
             partition: options.partition.clone().filter(|dataset| dataset.keys.is_empty()),
             ..options.clone()
         };
-        if let (Ok(head), None) = (toml::Table::try_from(&*self), &self.unreadable) {
+        if let (Ok(head), None) = (toml::Table::try_from(&self), &self.unreadable) {
             write_atomically(&file(config), &document(head, options.to_table(&[Scope::Writer])))
                 .unwrap_or_else(|error| log::warn!("{error}"));
         }

@@ -11,7 +11,7 @@ use super::queue::Work;
 pub fn snippets(work: &Work, report: &Report) -> Vec<(&'static str, String)> {
     let Some(first) = report.files.first().map(|file| &file.path) else { return Vec::new() };
     let (is_dataset, hive) = match work {
-        Work::Convert(job) => (
+        Work::Convert(job, _) => (
             job.options.is_dataset(),
             job.options.partition.as_ref().and_then(|partition| partition.style) != Some(FolderStyle::Directory),
         ),

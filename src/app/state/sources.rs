@@ -11,7 +11,7 @@ use geoparquet_writer::run::address;
 use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
 use geoparquet_writer::{Error, Monitor, Options, Result, validate};
 
-use super::background::{Background, Wake, poll};
+use super::background::{Background, Wake, discard, poll};
 
 pub struct Source {
     pub path: PathBuf,
@@ -88,6 +88,15 @@ impl Source {
         self.opening.is_some() || self.opened_with.as_ref() != Some(&self.opening_options())
     }
 
+    /// Whether a thread is opening it now. Others may wait their turn.
+    pub fn has_a_thread(&self) -> bool {
+        self.opening.is_some()
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.error.is_some() || self.ticked().any(|state| state.layer.is_err())
+    }
+
     pub fn is_busy(&self) -> bool {
         self.is_opening()
             || self.layers.iter().any(LayerState::is_sampling)
@@ -106,12 +115,11 @@ impl Source {
 
     /// Reads it from the disk again.
     pub fn reload(&mut self) {
-        self.opened_with = None;
+        (self.opened_with, self.queued) = (None, false);
     }
 
     /// Opens it, if it is new or its options have changed.
-    pub fn refresh(&mut self, cloud: &CloudOptions, wake: &Wake) {
-        self.options.cloud.clone_from(cloud);
+    pub fn refresh(&mut self, wake: &Wake) {
         if self.opened_with.replace(self.opening_options()) == self.opened_with {
             return;
         }
@@ -131,23 +139,28 @@ impl Source {
         }
         match poll(&mut self.opening) {
             Some(Ok(opened)) => self.take(opened, wake),
-            Some(Err(error)) => (self.layers, self.error) = (Vec::new(), Some(error)),
+            Some(Err(error)) => {
+                // The ticks come back once it opens again.
+                if !self.layers.is_empty() {
+                    self.wanted = self.chosen_layers();
+                }
+                discard(std::mem::take(&mut self.layers));
+                self.error = Some(error);
+            }
             None => return changed,
         }
         true
     }
 
     fn take(&mut self, opened: Opened, wake: &Wake) {
+        let old = std::mem::take(&mut self.layers);
+        let ticks: HashMap<_, _> = old.iter().map(|old| ((&old.entry.name, &old.entry.origin), old.ticked)).collect();
         let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
-            let before = self
-                .layers
-                .iter()
-                .find(|known| known.entry.name == entry.name && known.entry.origin == entry.origin)
-                .map(|known| known.ticked);
+            let before = ticks.get(&(&entry.name, &entry.origin)).copied();
             let usual = if self.wanted.is_empty() {
                 entry.is_taken_by_default()
             } else {
-                self.wanted.iter().any(|name| name.eq_ignore_ascii_case(&entry.name))
+                self.wanted.iter().any(|name| entry.answers_to(name))
             };
             LayerState {
                 ticked: before.unwrap_or(usual),
@@ -158,6 +171,7 @@ impl Source {
             }
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
+        discard(old);
         self.first_values.extend(opened.first_values);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
             self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
@@ -226,7 +240,8 @@ impl LayerState {
     fn poll(&mut self) -> bool {
         match poll(&mut self.sampling) {
             Some(Ok(sample)) => {
-                (self.layer, self.sample) = (Ok(Arc::new(sample.layer.clone())), Some(Arc::new(sample)))
+                self.layer = Ok(Arc::new(sample.layer.clone()));
+                self.sample.replace(Arc::new(sample)).into_iter().for_each(discard);
             }
             Some(Err(error)) => self.layer = Err(error),
             None => return false,

@@ -225,7 +225,7 @@ fn a_dataset_shows_its_facts_and_is_appended_to_and_compacted() {
         .clicks("Convert");
     let mut user = User::opens(folder.path(), &dataset);
     user.sees("checked 3 rows in 2 files").clicks("Append to it").state().open_paths(vec![source]);
-    user.waits().clicks("Convert");
+    user.waits().clicks("Convert").clicks("Convert").sees("already in the queue");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 4 files").clicks("Compact");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 2 files");
 }
@@ -252,6 +252,7 @@ fn a_url_is_converted_and_its_token_is_kept_nowhere() {
     let mut user = User::opens(folder.path(), &[]);
     user.clicks("URL or database…").types("Address", &format!("{url}?token=s3cr3t")).clicks("Add").clicks("Convert");
     assert_eq!(rows_in(folder.path().join("stops.parquet")), 3);
+    user.state().remember();
     let kept = fs::read_to_string(folder.path().join("config/settings.toml")).unwrap();
     for text in [kept, user.state().command_text(Shell::Posix).unwrap()] {
         assert!(text.contains(&url) && !text.contains("s3cr3t"), "{text}");
@@ -259,4 +260,51 @@ fn a_url_is_converted_and_its_token_is_kept_nowhere() {
     user.clicks("Cloud options").clicks("Test connection").sees("s3://bucket/folder");
     user.types("Endpoint", "http://127.0.0.1:9").chooses("Preset", "Smallest");
     assert_eq!(user.state().value("s3-endpoint"), ["http://127.0.0.1:9"], "a preset must not change the store");
+}
+
+#[test]
+fn one_source_s_job_never_replaces_another_source() {
+    let folder = tempdir().unwrap();
+    let (table, parquet) = (file(folder.path(), "stops.csv", STOPS), folder.path().join("parks.parquet"));
+    geoparquet_writer::convert(&Job::new(&table, &parquet), &Default::default()).unwrap();
+    let (before, other) = (fs::read(&parquet).unwrap(), file(folder.path(), "parks.csv", "lon,lat\n1,2\n"));
+    let mut user = User::opens(folder.path(), &[other, parquet.clone()]);
+    user.types("Save to", folder.path().to_str().unwrap()).clicks("Overwrite existing").clicks("Convert");
+    user.sees("is never replaced");
+    assert!(user.state().dialog.is_none() && fs::read(&parquet).unwrap() == before);
+}
+
+#[test]
+fn a_queued_job_replaces_only_what_was_agreed_to() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Partitioned dataset").clicks("Convert").clicks("Overwrite existing").clicks("Convert");
+    let latecomer = file(folder.path(), "stops/thesis.docx", "years of work");
+    user.clicks("Overwrite").sees("was changed by another writer");
+    assert!(latecomer.exists());
+}
+
+#[test]
+fn layers_are_never_added_or_left_out_behind_the_ticks() {
+    let folder = tempdir().unwrap();
+    let sources = ["east", "west"].map(|name| {
+        fs::create_dir(folder.path().join(name)).unwrap();
+        ["roads.csv", "stops.csv"].iter().for_each(|layer| drop(file(&folder.path().join(name), layer, STOPS)));
+        folder.path().join(name)
+    });
+    let mut user = User::opens(folder.path(), &sources);
+    user.clicks("Convert roads").state().switch("merge", true);
+    assert!(!user.waits().sees("Tick 'roads' in all sources or in none").can("Convert"));
+
+    let (mut job, saved) = (Job::new(&sources[0], folder.path().join("out")), folder.path().join("job.toml"));
+    job.options.read.layers = vec!["Roads".into(), "rivers".into()];
+    job.save(&saved).unwrap();
+    User::opens(folder.path(), &[saved]).sees("no layer named 'rivers'");
+}
+
+#[test]
+fn many_sources_are_opened_in_turn() {
+    let folder = tempdir().unwrap();
+    let sources: Vec<_> = (0..20).map(|number| file(folder.path(), &format!("{number}.csv"), STOPS)).collect();
+    User::opens(folder.path(), &sources).sees("in 20 files");
 }

@@ -21,11 +21,13 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     Frame::new().inner_margin(egui::Margin { left: 16, right: 4, top: 8, bottom: 0 }).show(ui, |ui| {
         let widths = SHARES.map(|share| (ui.available_width().min(1100.0) - 16.0 - 4.0 * GAP - 16.0) * share);
         ui.spacing_mut().item_spacing.y = 4.0;
+        if state.selected_source().is_some_and(|source| source.ticked().nth(1).is_some()) {
+            kit::line(ui, kit::muted(ui, "A change applies to every layer of this source that has the column."));
+        }
+        let kept = state.kept_columns();
         ui.horizontal(|ui| {
-            let all = state.source_columns();
-            let any_kept = all.iter().any(|column| state.is_column_kept(column));
-            if kit::check(ui, any_kept, "Keep all columns", false).clicked() {
-                state.keep_columns(&all, !all.iter().all(|column| state.is_column_kept(column)));
+            if kit::check(ui, kept.contains(&true), "Keep all columns", false).clicked() {
+                state.keep_columns(0..kept.len(), kept.contains(&false));
             }
             ["Column", "Rename to", "Type", "Example"]
                 .into_iter()
@@ -34,7 +36,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         });
         ScrollArea::vertical().auto_shrink(false).show_rows(ui, CONTROL, layer.columns.len(), |ui, rows| {
             rows.for_each(|index| {
-                drop(ui.push_id(index, |ui| ui.horizontal(|ui| row(ui, state, index, &layer.columns[index], widths))))
+                drop(ui.push_id(index, |ui| {
+                    ui.horizontal(|ui| row(ui, state, index, &layer.columns[index], kept[index], widths))
+                }))
             });
         });
     });
@@ -46,10 +50,10 @@ fn cell(ui: &mut Ui, width: f32, add: impl FnOnce(&mut Ui)) {
     });
 }
 
-fn row(ui: &mut Ui, state: &mut State, index: usize, column: &Column, widths: [f32; 4]) {
-    let (name, kept) = (column.field.name(), state.is_column_kept(column.field.name()));
+fn row(ui: &mut Ui, state: &mut State, index: usize, column: &Column, kept: bool, widths: [f32; 4]) {
+    let name = column.field.name();
     if kit::check(ui, kept, &format!("Keep {name}"), false).clicked() {
-        state.keep_columns(std::slice::from_ref(name), !kept);
+        state.keep_columns(index..index + 1, !kept);
     }
     if !kept {
         ui.disable();

@@ -101,7 +101,9 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
             kit::card(ui, |ui| {
                 ui.spacing_mut().item_spacing.y = 4.0;
                 kit::paragraph(ui, kit::strong(existing.path.display().to_string()));
-                let kinds = if existing.foreign == 0 && existing.files > 1 {
+                let kinds = if partly {
+                    " in the whole dataset"
+                } else if existing.foreign == 0 && existing.files > 1 {
                     ": Parquet and its side files, and nothing else"
                 } else {
                     ""
@@ -115,7 +117,10 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
                     kit::remark(
                         ui,
                         Tone::Danger,
-                        &format!("Not Parquet, and deleted too: {}{more}", existing.foreign_names.join(", ")),
+                        &format!(
+                            "Other datasets or not Parquet, and deleted too: {}{more}",
+                            existing.foreign_names.join(", ")
+                        ),
                         |_| {},
                     );
                 }

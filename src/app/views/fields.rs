@@ -72,7 +72,7 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
             choices.iter().map(|word| (choice_label(word), vec![word.to_string()])),
         ),
         _ if setting.placeholder == "PROFILE" => {
-            let profiles = state.cloud.profiles().iter().map(|name| (name.clone(), vec![name.clone()]));
+            let profiles = state.cloud.profiles(&state.wake).iter().map(|name| (name.clone(), vec![name.clone()]));
             let items = std::iter::once((AUTOMATIC.into(), Vec::new())).chain(profiles);
             kit::select(ui, setting.label, &value.unwrap_or(AUTOMATIC.into()), width, items)
         }

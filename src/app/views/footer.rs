@@ -78,7 +78,12 @@ fn destination(ui: &mut Ui, state: &mut State) {
 
 fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
     match (blocker, state.preview.totals()) {
-        _ if state.is_asking_the_bucket() => drop(ui.label(kit::muted(ui, "Looking at what the bucket holds…"))),
+        _ if state.is_asking_the_bucket() => {
+            ui.label(kit::muted(ui, "Looking at what the bucket holds…"));
+            if kit::link(ui, "Stop looking").clicked() {
+                state.run(Command::CancelJob);
+            }
+        }
         (Some(Blocker { reason, exists: true }), _) => {
             ui.spacing_mut().item_spacing.x = 4.0;
             ui.label(kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));

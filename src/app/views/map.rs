@@ -106,16 +106,18 @@ pub struct MapView {
     moved: Option<(Camera, geometry::Rect)>,
     /// A clicked shape, and its values.
     picked: Option<(Arc<Scene>, usize, Values)>,
-    /// The boxes last shown, and their scene.
-    boxes: Option<(Vec<[f64; 4]>, Arc<Scene>)>,
+    /// The boxes last asked for, their scene, and the work of making it.
+    boxes: Vec<[f64; 4]>,
+    outlines: Option<Arc<Scene>>,
+    outlining: Option<Background<Scene>>,
     boxes_canvas: Canvas,
 }
 
 impl MapView {
     #[cfg(test)]
-    #[cfg(test)]
     pub fn is_drawing(&self) -> bool {
-        [&self.main, &self.inset, &self.boxes_canvas].iter().any(|canvas| canvas.drawing.is_some())
+        self.outlining.is_some()
+            || [&self.main, &self.inset, &self.boxes_canvas].iter().any(|canvas| canvas.drawing.is_some())
     }
 
     pub fn show_layer(&mut self, ui: &mut Ui, state: &State) {
@@ -238,16 +240,22 @@ impl MapView {
     ) {
         const MOST_BOXES: usize = 2000;
         let boxes = &boxes[..boxes.len().min(MOST_BOXES)];
-        self.boxes.take_if(|(shown, _)| shown != boxes);
-        let outlines = self.boxes.get_or_insert_with(|| (boxes.into(), Scene::of_boxes(boxes, crs).into())).1.clone();
+        if self.boxes != boxes {
+            let (boxes, crs) = (boxes.to_vec(), crs.cloned());
+            (self.boxes, self.outlines) = (boxes.clone(), None);
+            self.outlining = Some(Background::start(wake, move |_| Ok(Scene::of_boxes(&boxes, crs.as_ref()))));
+        }
+        self.outlines = poll(&mut self.outlining).and_then(Result::ok).map(Arc::new).or(self.outlines.take());
         let (rect, _) = ui.allocate_exact_size(
             vec2(ui.available_width(), (ui.available_width() * 0.45).clamp(200.0, 420.0)),
             Sense::hover(),
         );
-        let camera = Camera::fitting(&outlines.extent, outlines.in_degrees, doubles(rect.size()));
-        let scenes: Vec<Arc<Scene>> =
-            rows.filter(|rows| rows.in_degrees == outlines.in_degrees).cloned().into_iter().chain([outlines]).collect();
-        self.boxes_canvas.paint(ui, rect, &scenes, camera, None, wake);
+        if let Some(outlines) = &self.outlines {
+            let camera = Camera::fitting(&outlines.extent, outlines.in_degrees, doubles(rect.size()));
+            let rows = rows.filter(|rows| rows.in_degrees == outlines.in_degrees);
+            let scenes: Vec<Arc<Scene>> = rows.into_iter().chain([outlines]).cloned().collect();
+            self.boxes_canvas.paint(ui, rect, &scenes, camera, None, wake);
+        }
         ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).line), StrokeKind::Outside);
         kit::paragraph(
             ui,

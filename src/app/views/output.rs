@@ -49,8 +49,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
 
 pub fn notes(ui: &mut Ui, notes: &[Note]) {
     const LISTED: usize = 40;
-    let several = notes.iter().any(|note| note.layer != notes[0].layer);
-    for note in notes.iter().take(LISTED) {
+    for (layer, note) in Note::labelled(notes).take(LISTED) {
         let hurts = matches!(
             note.kind,
             NoteKind::TinyFiles { .. }
@@ -58,7 +57,6 @@ pub fn notes(ui: &mut Ui, notes: &[Note]) {
                 | NoteKind::NumericLookingKey { .. }
                 | NoteKind::NullKey { .. }
         );
-        let layer = note.layer.as_ref().filter(|_| several).map_or(String::new(), |layer| format!("{layer}: "));
         kit::remark(
             ui,
             if hurts || note.remedy().is_some() { Tone::Warning } else { Tone::Neutral },
@@ -107,9 +105,9 @@ fn folders(ui: &mut Ui, estimate: &Estimate) {
             );
         }
         if index == 0 {
-            let last =
-                if folder.files > 1 { format!(" … part-{:05}.parquet", folder.files - 1) } else { String::new() };
-            entry(ui, names.len() + 2, icons::FILE, None, kit::muted(ui, format!("part-00000.parquet{last}")), None);
+            let [first, last] = [0, folder.files.saturating_sub(1)].map(|number| estimate.output.part_path("", number));
+            let files = if first == last { first } else { format!("{first} to {last}") };
+            entry(ui, names.len() + 2, icons::FILE, None, kit::muted(ui, files), None);
         }
         above = names;
     }

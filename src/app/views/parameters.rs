@@ -77,14 +77,9 @@ fn main(ui: &mut Ui, state: &mut State) {
     fields::switch(ui, state, "partitioned");
     fields::show(ui, state, "partition-type");
     fields::labelled(ui, state, "partition-by", keys);
-    if state.is_on("partitioned") && state.focus().is_some() {
-        let example = state
-            .focus()
-            .and_then(|focus| focus.estimate.folders.iter().max_by_key(|folder| folder.rows))
-            .map(|folder| folder.path.clone());
-        let path = example.map_or(String::new(), |path| {
-            format!("{path}{}part-00000.parquet", if path.is_empty() { "" } else { "/" })
-        });
+    if let Some(estimate) = state.focus().map(|focus| &focus.estimate).filter(|_| state.is_on("partitioned")) {
+        let largest = estimate.folders.iter().max_by_key(|folder| folder.rows);
+        let path = largest.map(|folder| estimate.output.part_path(&folder.path, 0)).unwrap_or_default();
         kit::line(ui, RichText::new(path).monospace().size(SMALL - 0.5).color(palette(ui).muted));
     }
     fields::switch(ui, state, "overwrite");

@@ -89,17 +89,15 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     if !matches!(error, Error::InUse { kept: Some(_), .. } | Error::PartlyDone { .. }) {
         kit::paragraph(ui, kit::muted(ui, "This job wrote nothing, and what was at its destination is untouched."));
     }
-    (matches!(entry.work, Work::Convert(_)) && kit::primary(ui, "Put it back in the form").clicked())
+    (matches!(entry.work, Work::Convert(..)) && kit::primary(ui, "Put it back in the form").clicked())
         .then_some(Ask::Edit)
 }
 
 fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut MapView) -> Option<Ask> {
     title(ui, &format!("Done: {}", entry.label), entry);
-    let left_out = [(report.rows_filtered, "filtered out"), (report.rows_skipped, "skipped")]
-        .into_iter()
-        .filter(|(rows, _)| *rows > 0);
-    let rows_in = Some(left_out.map(|(rows, why)| format!("{} {why}", grouped(rows))).collect::<Vec<_>>().join(", "))
-        .filter(|text| !text.is_empty());
+    let rows_in =
+        Some(report.left_out().map(|(rows, why)| format!("{} {why}", grouped(rows))).collect::<Vec<_>>().join(", "))
+            .filter(|text| !text.is_empty());
     kit::figures(
         ui,
         &[

@@ -64,7 +64,7 @@ fn as_many_as_fit(ui: &Ui, details: &[String]) -> String {
 fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
     let (source, colours, mut remove, mut tick_all) = (&state.sources[index], palette(ui), false, None);
     let (name, several, ticked) = (source.name(), source.layers.len() > 1, source.ticked().count());
-    let is_broken = source.error.is_some() || source.ticked().any(|layer| layer.layer.is_err());
+    let is_broken = source.is_broken();
     let (glyph, icon_colour, text_colour) = match (is_broken, source.ticked().any(LayerState::lacks_crs)) {
         (true, _) => (icons::CIRCLE_ALERT, colours.danger, colours.danger),
         (_, true) => (icons::TRIANGLE_ALERT, colours.warning, colours.warning),

@@ -68,7 +68,7 @@ impl DatasetLock {
                 .writing(&path)?;
         }
         self.sync_folders(&commit.added);
-        self.settle(record, before_step).map(drop)
+        self.settle(record, before_step).map(drop).map_err(|cause| cause.after(std::slice::from_ref(&self.dataset)))
     }
 
     fn settle(&self, mut record: Record, before_step: &mut dyn FnMut() -> Result<()>) -> Result<Record> {

@@ -13,14 +13,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::commit::DatasetLock;
+use self::listing::Entry;
 pub use self::listing::walk;
 use self::sink::FileSink;
 use self::staging::Staging;
 use self::syncer::Syncer;
 use super::contents::is_skipped;
-use super::{
-    Change, Contents, Existing, Sink, Stage, Staged, Store, StoredFile, TargetKind, Turn, marked, unique_mark,
-};
+use super::{Change, Contents, Existing, Sink, Stage, Staged, Store, StoredFile, TargetKind, Turn, unique_mark};
+use crate::format::folders::marked;
 use crate::format::record::{Commit, RECORD_NAME, Record};
 use crate::job::{Options, WriteMode, write_atomically};
 use crate::run::{IoContext, Monitor, Result, address};
@@ -50,14 +50,20 @@ impl Store for Disk {
 
     fn file(&self, path: &Path) -> Result<Option<StoredFile>> {
         let metadata = path.metadata().reading(path)?;
-        Ok((!metadata.is_dir())
-            .then(|| listing::Entry { path: path.into(), relative: address::name(path), metadata }.into()))
+        Ok((!metadata.is_dir()).then(|| Entry { path: path.into(), relative: address::name(path), metadata }.into()))
     }
 
     fn contents(&self, path: &Path) -> Result<Option<Contents>> {
         let read = || {
             let record = Record::read(path)?;
             let files = walk(path, &|folder| !is_skipped(folder.name()))?;
+            // Passing over it would lose its rows, and following it would change files outside the dataset.
+            let is_linked_folder =
+                |entry: &&Entry| entry.metadata.is_symlink() && !is_skipped(entry.name()) && entry.path.is_dir();
+            if let Some(link) = files.iter().find(is_linked_folder) {
+                let cause = format!("its folder '{}' is a link, and links are not followed", link.relative);
+                return Err(crate::Error::unreadable(path.display(), cause));
+            }
             Ok(Contents::new(record, files.into_iter().map(StoredFile::from).collect()))
         };
         path.is_dir().then(read).transpose()

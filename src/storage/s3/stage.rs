@@ -15,10 +15,11 @@ use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use tokio::task::JoinSet;
 
-use super::super::{Sink, Stage, Staged, Turn, marked, unique_mark};
+use super::super::{Sink, Stage, Staged, Turn, unique_mark};
 use super::commit::BucketTurn;
 use super::transport::{RUNTIME, explain, wait};
 use super::{Bucket, key_of, unwritable};
+use crate::format::folders::marked;
 use crate::job::Options;
 use crate::run::{self, Budget, Error, IoContext, MemoryShares, Monitor, Result, lock};
 
@@ -192,7 +193,7 @@ impl PartWriter {
     fn send(&mut self) -> io::Result<()> {
         let (link, upload, number) = (self.link.clone(), self.upload.clone(), self.number);
         let (part, permit) = (std::mem::take(&mut self.part), link.budget.take(self.part_size(), &link.monitor));
-        let (length, permit) = (part.len() as u64, permit.map_err(|_| io::Error::from(io::ErrorKind::Interrupted)));
+        let length = part.len() as u64;
         if let Some(Error::Unwritable { cause, .. }) = link.failure.get() {
             return Err(io::Error::other(cause.clone()));
         }
