@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::checksums::Checksums;
 use super::discover::{Discovery, Found, Neighbours, sibling};
 use super::reader::RawLayer;
 use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, remote, shapefile, table};
@@ -28,6 +29,7 @@ pub struct LayerEntry {
     /// Which of the job's sources it comes from.
     source: usize,
     doubtful: bool,
+    pub(super) checksums: Option<Checksums>,
     pub(super) open: Arc<dyn Fn() -> Result<RawLayer> + Send + Sync>,
 }
 
@@ -47,6 +49,7 @@ impl LayerEntry {
             remarks: false,
             source: 0,
             doubtful: false,
+            checksums: None,
             open: Arc::new(open),
         }
     }
@@ -67,6 +70,15 @@ impl LayerEntry {
     pub(super) fn fetched_from(self, url: &Location, copy: &Path, keeper: impl Send + Sync + 'static) -> Self {
         let (origin, open) = (self.origin.replace(&copy.display().to_string(), &url.to_string()), self.open.clone());
         Self { path: url.disk.clone(), origin, open: Arc::new(move || (&keeper, open()).1), ..self }
+    }
+
+    /// Whether a job can mean it by this name, in any letter case.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.names().any(|own| names::folded(own) == names::folded(name))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.name).chain(&self.alias)
     }
 
     /// Whether a job that names no layers takes it.
@@ -146,14 +158,12 @@ impl Catalog {
     pub(crate) fn choose(&self, wanted: &[String]) -> Result<(Vec<LayerEntry>, Notes)> {
         let (mut chosen, mut notes) = (Vec::new(), Notes::default());
         for name in wanted {
-            let answers = |entry: &LayerEntry, same: fn(&str, &str) -> bool| {
-                same(&entry.name, name) || entry.alias.as_ref().is_some_and(|alias| same(alias, name))
-            };
-            let matching =
-                |same| (0..self.entries.len()).filter(|at| answers(&self.entries[*at], same)).collect::<Vec<_>>();
-            let found = Some(matching(|a, b| a == b))
-                .filter(|exact| !exact.is_empty())
-                .unwrap_or_else(|| matching(|a, b| names::folded(a) == names::folded(b)));
+            let mut found: Vec<usize> =
+                (0..self.entries.len()).filter(|at| self.entries[*at].answers_to(name)).collect();
+            let is_exact = |at: &usize| self.entries[*at].names().any(|own| own == name);
+            if found.iter().any(is_exact) {
+                found.retain(is_exact);
+            }
             if found.is_empty() {
                 return Err(Error::NoSuchLayer {
                     name: name.clone(),
@@ -204,18 +214,24 @@ fn entries_of(found: &Found, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
             (vec![parquet::entry(root, files.clone(), parquet::Keys::UnderRoot)], files.clone())
         }
         Found::File { location, neighbours, .. } => {
-            let parts = ["dbf", "shx", "dat", "map", "mid"]
-                .into_iter()
-                .filter(|part| *part != location.suffix())
-                .filter_map(|part| sibling(location, neighbours, part));
+            let suffixes: &[&str] = match location.suffix().as_str() {
+                "shp" => &["dbf", "shx"],
+                "tab" => &["dat", "map"],
+                "mif" => &["mid"],
+                _ => &[],
+            };
+            let parts = suffixes.iter().filter_map(|part| sibling(location, neighbours, part));
             (file_entries(location, neighbours, options)?, parts.chain([location.clone()]).collect())
         }
     };
     let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();
     paths.dedup();
     let (bytes, count) = (paths.into_iter().map(|path| size_on_disk(path)).sum::<u64>(), entries.len() as u64);
+    let checksums = Checksums::of(match found {
+        Found::Dataset { root: location, .. } | Found::File { location, .. } => location,
+    });
     for entry in &mut entries {
-        entry.bytes = bytes / count;
+        (entry.bytes, entry.checksums) = (bytes / count, checksums.clone());
         if count > 1 {
             entry.origin = format!("{}, layer '{}'", entry.origin, entry.name);
         }
@@ -253,6 +269,10 @@ fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOpti
     let is_mapinfo = text.trim_start().to_lowercase().starts_with("!table");
     match suffix.as_str() {
         "shp" | "dbf" => shapefile::entries(location, neighbours, options, general),
+        // Unless told, GDAL reads the first line of many.
+        _ if general && is_json && geojson::is_sequence(location, options)? => {
+            gdal::connection_entries(&format!("GeoJSONSeq:{}", location.gdal_path()?), location, options)
+        }
         _ if general => gdal::entries(location, neighbours, options),
         "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => table::workbook_entries(location, options),
         "csv" | "tsv" | "psv" => Ok(vec![table::text_entry(location, neighbours, options)]),

@@ -8,10 +8,12 @@ use std::io::{self, Read};
 use std::iter::Peekable;
 
 use super::Input;
-use crate::run::{Error, InOrder, Result, Workers, limits};
+use crate::run::{Error, InOrder, Result, Task, Workers, limits};
 
 /// How far a guess looks for a record's start: first a little, then further.
 const GUESS_BYTES: [u64; 2] = [8 << 10, 128 << 10];
+/// At most this much is held in chunks that wait to be proved.
+const BYTES_AHEAD: usize = 32 << 20;
 /// After this many wrong guesses in a row, the rest of the file is cut in order.
 const MOST_MISSES: usize = 16;
 
@@ -138,8 +140,12 @@ impl<S: Scanner> Chunks<S> {
             return Ok(None);
         }
         let (input, scanner, size, end) = (input.clone(), self.scanner.clone(), self.size as u64, input.size()?);
-        let places = (*from..end.saturating_sub(size)).step_by(self.size).collect();
-        Ok(Some(workers.map(places, move |place| Ok(Guessed::between(&input, &scanner, [place, place + size], end)))))
+        let places = (*from..end.saturating_sub(size)).step_by(self.size);
+        let mut tasks = places.map(move |place| {
+            let (input, scanner) = (input.clone(), scanner.clone());
+            Task::new(size as usize, move || Ok(Guessed::between(&input, &scanner, [place, place + size], end)))
+        });
+        Ok(Some(workers.in_order(BYTES_AHEAD, move |emit| tasks.try_for_each(emit))))
     }
 
     /// How far it is from the window's start to the next guess that may still prove right.
@@ -191,7 +197,7 @@ impl<S: Scanner> Guessed<S> {
 mod tests {
     use super::super::Location;
     use super::*;
-    use crate::run::{Monitor, Task};
+    use crate::run::Monitor;
 
     /// A record is a byte that gives its length, and then as many bytes. The guess is only sometimes right.
     #[derive(Clone, PartialEq)]

@@ -6,9 +6,9 @@ use arrow_array::{Array, BinaryArray, Float64Array};
 use arrow_schema::DataType;
 
 use crate::geometry::repair::from_text;
-use crate::geometry::wkb::{Kind, POINT};
+use crate::geometry::wkb::{self, Kind, POINT};
 use crate::geometry::{Crs, WkbBuilder};
-use crate::job::ReadOptions;
+use crate::job::{DecimalSeparator, ReadOptions};
 use crate::run::units::excerpt;
 use crate::run::{Error, NoteKind, Problem, Result};
 use crate::values::cast::arrow_cast;
@@ -105,7 +105,12 @@ impl Coordinates {
             name.as_ref().map(|name| names::column(columns, name, "for coordinates")).transpose()
         };
         let (x, y, z, wkt) = (named(&options.x)?, named(&options.y)?, named(&options.z)?, named(&options.wkt)?);
-        let srid = |column: usize| first_text(column).map(|text| from_text(&text, &mut Vec::new()));
+        // An id such as 0101 passes for hexadecimal, but is no geometry.
+        let read = |text: Vec<u8>| {
+            let mut bytes = Vec::new();
+            from_text(&text, &mut bytes).filter(|_| wkb::scan(&bytes).is_ok())
+        };
+        let srid = |column: usize| first_text(column).map(read);
         let holds_geometry = |column: &usize| match srid(*column) {
             Some(read) => read.is_some() || words(columns[*column]) == ["wkt"],
             None => words(columns[*column]).contains(&"wkt".into()) && find_axes(columns).is_none(),
@@ -151,7 +156,7 @@ impl Coordinates {
         self
     }
 
-    pub fn geometry(&self, columns: &[&str], batch: &mut Batch) -> Result<BinaryArray> {
+    pub fn geometry(&self, columns: &[&str], separator: DecimalSeparator, batch: &mut Batch) -> Result<BinaryArray> {
         let rows = batch.faults.rows();
         let index = |name: &str| names::column(columns, name, "for coordinates");
         match self {
@@ -181,9 +186,9 @@ impl Coordinates {
             }
             Self::Points { x, y, z, check_degrees } => {
                 let limit = |axis, most: f64| check_degrees.then_some((axis, most));
-                let xs = axis(batch, index(x)?, x, ['E', 'W'], limit("longitude", 180.0))?;
-                let ys = axis(batch, index(y)?, y, ['N', 'S'], limit("latitude", 90.0))?;
-                let zs = z.as_ref().map(|z| axis(batch, index(z)?, z, ['+', '-'], None)).transpose()?;
+                let xs = axis(batch, index(x)?, x, separator, ['E', 'W'], limit("longitude", 180.0))?;
+                let ys = axis(batch, index(y)?, y, separator, ['N', 'S'], limit("latitude", 90.0))?;
+                let zs = z.as_ref().map(|z| axis(batch, index(z)?, z, separator, ['+', '-'], None)).transpose()?;
                 let (mut builder, mut halves) =
                     (WkbBuilder::with_capacity(rows, rows * if z.is_some() { 29 } else { 21 }), 0);
                 for (row, (x, y)) in xs.into_iter().zip(ys).enumerate() {
@@ -210,6 +215,7 @@ fn axis(
     batch: &mut Batch,
     index: usize,
     column: &str,
+    separator: DecimalSeparator,
     hemispheres: [char; 2],
     limit: Option<(&'static str, f64)>,
 ) -> Result<Vec<f64>> {
@@ -220,11 +226,13 @@ fn axis(
         let read = |(row, text): (usize, Option<&str>)| {
             let text = Some(text?.as_bytes().trim_ascii()).filter(|text| !is_missing(text))?;
             // Degrees are never in the thousands, but metres may be.
+            let separator = if limit.is_some() { DecimalSeparator::Auto } else { separator };
             let ambiguous = limit.is_none()
+                && separator == DecimalSeparator::Auto
                 && text.contains(&b',')
                 && Notation::Comma.fits(text)
                 && Notation::GroupedPoint.fits(text);
-            let value = numbers::coordinate(text, hemispheres).filter(|_| !ambiguous);
+            let value = numbers::coordinate(text, separator, hemispheres).filter(|_| !ambiguous);
             if value.is_none() {
                 let (column, value) = (column.into(), excerpt(text));
                 batch.faults.mark(

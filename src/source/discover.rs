@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Location;
-use crate::ffi::VirtualFile;
 use crate::format::record::{RECORD_NAME, is_parquet};
 use crate::run::{Error, IoContext, Result, limits};
 use crate::storage::{Disk, Store, folder_of, walk};
@@ -254,9 +253,7 @@ impl Discovery {
     }
 
     fn add_archive(&mut self, archive: Location, depth: usize) -> Result<()> {
-        let mut members = VirtualFile::list(&archive.gdal_path()?);
-        members.retain(|path| !path.split('/').any(|part| part.starts_with('.') || part == "__MACOSX"));
-        members.sort();
+        let members = archive.member_paths()?;
         if members.is_empty() {
             return Err(Error::unreadable(&archive, "the archive is empty, damaged or cut off"));
         }

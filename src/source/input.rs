@@ -46,13 +46,21 @@ impl Location {
         Ok(Self { inside: Some((format!("/{handler}/{path}"), self.inner_path().into())), ..self.clone() })
     }
 
+    /// The paths in this archive in order, without hidden files.
+    pub fn member_paths(&self) -> Result<Vec<String>> {
+        let mut paths = VirtualFile::list(&self.gdal_path()?);
+        paths.retain(|path| !path.split('/').any(|part| part.starts_with('.') || part == "__MACOSX"));
+        paths.sort();
+        Ok(paths)
+    }
+
     /// An entry of this archive.
     pub fn member(&self, relative: &str) -> Result<Self> {
         let inner = format!("{}/{relative}", self.inner_path()).trim_start_matches('/').into();
         Ok(Self { inside: Some((format!("{}/{relative}", self.gdal_path()?), inner)), ..self.clone() })
     }
 
-    fn inner_path(&self) -> &str {
+    pub(super) fn inner_path(&self) -> &str {
         self.inside.as_ref().map_or("", |(_, inner)| inner)
     }
 

@@ -12,7 +12,9 @@ use super::typing::{Findings, NullValues, check_width, first_batch};
 use crate::geometry::{Crs, GeometryColumn};
 use crate::job::{DecimalSeparator, Options, ReadOptions};
 use crate::run::units::excerpt;
-use crate::run::{BadRow, Emit, Error, NoteKind, Notes, Place, Problem, Result, Revision, TextReason, Workers};
+use crate::run::{
+    BadRow, Emit, Error, NoteKind, Notes, Pending, Place, Problem, Result, Revision, TextReason, Workers,
+};
 use crate::values::names::{self, UniqueNames};
 use crate::values::{Batch, Built, Cells, Column, Dialect, Reading, Rules, convention_of, type_name};
 
@@ -295,10 +297,16 @@ impl Layer {
 
     /// Cuts the layer into tasks that each give one batch.
     pub(crate) fn read(self: &Arc<Self>, scan: Scan, emit: Emit<Batch>) -> Result<()> {
+        let checksums = self.entry.checksums.clone().filter(|_| scan == Scan::All);
+        let verifying = checksums.zip(Workers::of_this_producer()).map(|(checksums, workers)| {
+            let monitor = workers.monitor.clone();
+            workers.spawn(move || checksums.verify(&monitor))
+        });
         self.raw.reader.clone().read(scan, &mut |task| {
             let layer = self.clone();
             emit(task.then(move |raw| layer.typed(raw)))
-        })
+        })?;
+        verifying.map_or(Ok(()), Pending::wait)
     }
 
     fn typed(&self, mut raw: RawBatch) -> Result<Batch> {
@@ -323,7 +331,7 @@ impl Layer {
         let mut batch =
             Batch { columns, geometries: raw.geometries, faults: raw.faults, share: raw.share, notes: raw.notes };
         if let Some(coordinates) = &self.coordinates {
-            let geometry = coordinates.geometry(&self.column_names(), &mut batch)?;
+            let geometry = coordinates.geometry(&self.column_names(), self.decimal_separator(), &mut batch)?;
             batch.geometries.insert(0, geometry);
         }
         batch.geometries.truncate(self.geometries.len());

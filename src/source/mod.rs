@@ -5,6 +5,7 @@
 
 mod blocks;
 mod catalog;
+mod checksums;
 mod chunks;
 mod coordinates;
 mod discover;

@@ -22,7 +22,8 @@ const STRETCH_ROWS: u64 = 1000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scan {
     All,
-    /// Stretches from across the layer, the first rows among them. A reader that cannot seek gives all rows.
+    /// Stretches from across the layer, the first rows among them. A reader that cannot seek gives all rows,
+    /// or only the first ones if a server must send them.
     Sample,
 }
 

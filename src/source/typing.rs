@@ -36,7 +36,7 @@ impl NullValues {
             return 0;
         }
         cells.nullify(|cell| {
-            let number = crate::values::numbers::any_double(cell.trim_ascii());
+            let number = crate::values::numbers::any_double(cell.trim_ascii(), crate::job::DecimalSeparator::Auto);
             self.0
                 .iter()
                 .any(|(word, value)| word.as_bytes() == cell.trim_ascii() || value.is_some() && *value == number)

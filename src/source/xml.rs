@@ -80,18 +80,19 @@ pub fn copy_renaming(
     input: &Input,
     options: &ReadOptions,
     copy: &Path,
-    rename: impl Fn(&[String]) -> Option<&'static str>,
+    mut rename: impl FnMut(&[String]) -> Option<String>,
 ) -> Result<()> {
     let mut writer = Writer::new(BufWriter::new(File::create(copy).writing(copy)?));
+    let mut new_names = Vec::new();
     let flaw = events(input, options, |event, path| {
-        let event = match (event, rename(path)) {
-            (Event::Decl(_), _) => Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)),
-            (Event::Start(mut tag), Some(name)) => {
-                tag.set_name(name);
+        let event = match event {
+            Event::Decl(_) => Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)),
+            Event::Start(mut tag) => {
+                new_names.push(rename(path).inspect(|name| _ = tag.set_name(name)));
                 Event::Start(tag)
             }
-            (Event::End(_), Some(name)) => Event::End(BytesEnd::new(name)),
-            (event, _) => event,
+            Event::End(tag) => Event::End(new_names.pop().flatten().map_or(tag, BytesEnd::new)),
+            event => event,
         };
         writer.write_event(event).writing(copy)
     })?;

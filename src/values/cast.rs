@@ -9,15 +9,12 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 
-use super::numbers::{self, Notation};
+use super::numbers::{self, COMMAS, Notation, POINTS};
 use super::times::DateOrder;
 use super::{Cells, Decoder, Dialect, Reading, Rules};
 use crate::job::{ColumnType, DecimalSeparator};
 use crate::run::units::excerpt;
 use crate::run::{Problem, Result};
-
-const POINTS: [Notation; 2] = [Notation::Point, Notation::GroupedPoint];
-const COMMAS: [Notation; 2] = [Notation::Comma, Notation::GroupedComma];
 
 /// A type's name for people, as `--type` spells it where it can.
 pub fn type_name(data_type: &DataType) -> String {
@@ -260,7 +257,7 @@ impl Caster {
 
     /// A number with a decimal point and no group marks. One that could be read two ways is left to fail.
     fn with_point(&self, cell: &str) -> String {
-        let read = |notations| numbers::with_point(cell.trim().replace('−', "-").as_bytes(), fitting(cell, notations)?);
+        let read = |notations| numbers::with_point(&numbers::plain(cell.trim().as_bytes()), fitting(cell, notations)?);
         let (point, comma) = (read(POINTS), read(COMMAS));
         let number = match self.decimal_separator {
             DecimalSeparator::Point => point,

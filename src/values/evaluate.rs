@@ -10,6 +10,7 @@ use arrow_schema::DataType;
 use super::cast::{Caster, arrow_cast, widened};
 use super::condition::{Comparison, Condition, Operand};
 use super::{as_text, names, type_name};
+use crate::job::DecimalSeparator;
 use crate::run::{Error, Result};
 
 impl Condition {
@@ -99,6 +100,10 @@ fn compare(
                 _ => held.clone(),
             };
             let text: ArrayRef = Arc::new(StringArray::from(vec![literal.as_str()]));
+            // The language's own numbers have a point, whatever the table's have.
+            let decimal_separator =
+                if matches!(right, Operand::Number(_)) { DecimalSeparator::Point } else { caster.decimal_separator };
+            let caster = Caster { decimal_separator, zone: caster.zone.clone() };
             let read = |to: &DataType| {
                 caster.cast(&text, to, None).ok().filter(|(value, misfits)| misfits.is_empty() && value.is_valid(0))
             };

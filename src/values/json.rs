@@ -1,6 +1,13 @@
 //! Cells that hold one JSON value each, as it stands in the source.
 
-use jiter::Jiter;
+use jiter::{Jiter, JiterError};
+
+/// The next value's text.
+#[inline]
+pub fn raw_value<'a>(parser: &mut Jiter<'a>) -> Result<&'a [u8], JiterError> {
+    let (peek, start) = (parser.peek()?, parser.current_index());
+    parser.known_skip(peek).map(|()| parser.slice_to_current(start))
+}
 
 /// The text between a string's quotes, still escaped.
 #[inline]
@@ -12,10 +19,8 @@ pub fn quoted(cell: &[u8]) -> Option<&[u8]> {
 pub fn items(cell: &[u8]) -> Option<Vec<Option<&[u8]>>> {
     let mut parser = Jiter::new(cell).with_allow_inf_nan();
     let (mut next, mut items) = (cell.starts_with(b"[").then(|| parser.next_array().ok())??, Vec::new());
-    while let Some(peek) = next {
-        let start = parser.current_index();
-        parser.known_skip(peek).ok()?;
-        items.push(Some(parser.slice_to_current(start)).filter(|item| *item != b"null"));
+    while next.is_some() {
+        items.push(Some(raw_value(&mut parser).ok()?).filter(|item| *item != b"null"));
         next = parser.array_step().ok()?;
     }
     Some(items)

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::job::DecimalSeparator;
+
 /// How decimals and thousands are marked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
@@ -15,6 +17,9 @@ pub enum Notation {
     GroupedComma,
 }
 
+pub(super) const POINTS: [Notation; 2] = [Notation::Point, Notation::GroupedPoint];
+pub(super) const COMMAS: [Notation; 2] = [Notation::Comma, Notation::GroupedComma];
+
 /// Whether text that only looks like a number, such as `007` or `+4930123`, is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strictness {
@@ -25,7 +30,7 @@ pub enum Strictness {
 }
 
 /// With a typographic minus, no-break spaces and full-width digits and signs as their plain forms.
-fn plain(text: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn plain(text: &[u8]) -> Cow<'_, [u8]> {
     let plain = |c: char| match c {
         '−' => '-',
         '\u{a0}' | '\u{202f}' => ' ',
@@ -122,27 +127,42 @@ pub fn with_point(text: &[u8], notation: Notation) -> Option<Vec<u8>> {
     Some(number)
 }
 
-/// Whether the text has more significant digits than the 17 that a double can keep apart.
+/// Whether a double loses some of the text's digits: those past the 17 that it keeps apart, or a long integer's last.
 #[inline]
 pub fn has_extra_digits(text: &[u8]) -> bool {
     const HELD: usize = 17;
-    text.len() > HELD + 1 && {
+    let is_long = || {
         let digits = text.iter().take_while(|byte| !matches!(byte, b'e' | b'E')).filter(|byte| byte.is_ascii_digit());
         digits.skip_while(|digit| **digit == b'0').skip(HELD).any(|digit| *digit != b'0')
-    }
+    };
+    let is_rounded = || {
+        let (whole, zeros) = text.split_at(text.iter().rposition(|byte| *byte != b'0').unwrap_or(0));
+        let whole = plain_integer(whole, Strictness::Declared).filter(|_| b".,".contains(&zeros[0]));
+        whole.is_some_and(|whole| i128::from(whole) != whole as f64 as i128)
+    };
+    text.len() > HELD && (text.ends_with(b"0") && is_rounded() || text.len() > HELD + 1 && is_long())
 }
 
-/// A number in the first notation that fits it.
-pub fn any_double(text: &[u8]) -> Option<f64> {
-    let notations = [Notation::Point, Notation::Comma, Notation::GroupedPoint, Notation::GroupedComma];
-    notations.into_iter().find_map(|notation| double(text, notation, Strictness::Declared))
+/// A number in the first notation that fits it and the separator.
+pub fn any_double(text: &[u8], separator: DecimalSeparator) -> Option<f64> {
+    let notations: &[Notation] = match separator {
+        DecimalSeparator::Auto => &[Notation::Point, Notation::Comma, Notation::GroupedPoint, Notation::GroupedComma],
+        DecimalSeparator::Point => &POINTS,
+        DecimalSeparator::Comma => &COMMAS,
+    };
+    notations.iter().find_map(|notation| double(text, *notation, Strictness::Declared))
 }
 
-/// A coordinate: a decimal with either separator and its minus at either end, or degrees, minutes and seconds.
-/// `hemispheres` holds the letters of the positive and the negative side, as `EW`.
-pub fn coordinate(text: &[u8], hemispheres: [char; 2]) -> Option<f64> {
-    any_double(text)
-        .or_else(|| any_double(&[b"-", text.strip_suffix(b"-")?].concat()))
+/// A coordinate: a decimal with its minus at either end, or degrees, minutes and seconds. `hemispheres` holds the
+/// letters of the positive and the negative side, as `EW`.
+pub fn coordinate(text: &[u8], separator: DecimalSeparator, hemispheres: [char; 2]) -> Option<f64> {
+    any_double(text, separator)
+        .or_else(|| any_double(&[b"-", text.strip_suffix(b"-")?].concat(), separator))
+        // Unlike any number, a coordinate such as `512 034` is no phone number.
+        .or_else(|| {
+            double(&[text, b".0"].concat(), Notation::GroupedPoint, Strictness::Declared)
+                .filter(|_| plain(text).contains(&b' '))
+        })
         .or_else(|| sexagesimal(str::from_utf8(&plain(text)).ok()?, hemispheres))
         .filter(|value| value.is_finite())
 }
@@ -162,8 +182,9 @@ fn sexagesimal(text: &str, [positive, negative]: [char; 2]) -> Option<f64> {
     for (index, part) in parts.iter().enumerate() {
         let last = index + 1 == parts.len();
         let value: f64 = part.replace(',', ".").parse().ok()?;
+        let whole_digits = part.chars().take_while(char::is_ascii_digit).count();
         if index > 2
-            || index > 0 && value >= 60.0
+            || if index == 0 { value > 360.0 } else { value >= 60.0 || whole_digits > 2 }
             || !part.chars().all(|c| c.is_ascii_digit() || last && ".,".contains(c))
         {
             return None;
@@ -224,15 +245,21 @@ mod tests {
     }
 
     #[test]
+    fn a_long_integer_with_a_zero_fraction_may_be_rounded() {
+        let texts = ["9007199254740993.0", "-9007199254740993,00", "9007199254740992.0", "0.0000000000000000010"];
+        assert_eq!(texts.map(|text| has_extra_digits(text.as_bytes())), [true, true, false, false]);
+    }
+
+    #[test]
     fn degrees_minutes_and_seconds_are_read() {
-        let latitude = |text: &str| coordinate(text.as_bytes(), ['N', 'S']);
+        let latitude = |text: &str| coordinate(text.as_bytes(), DecimalSeparator::Auto, ['N', 'S']);
         for text in
             ["33°30'36\"S", "S 33 30 36", "-33:30:36", "33d30m36sS", "33° 30,6′ s", "33.51S", "-33,51", "33.51-"]
         {
             assert!((latitude(text).unwrap() + 33.51).abs() < 1e-12, "{text}");
         }
         assert!(
-            ["33°75'", "33.5 30", "8.5E", "-3S", "oops", "N", "(3.25)", "inf", "-3-", "-"]
+            ["33°75'", "33.5 30", "8.5E", "-3S", "oops", "N", "(3.25)", "inf", "-3-", "-", "512 34", "5 030 N"]
                 .iter()
                 .all(|text| latitude(text).is_none())
         );

@@ -1,6 +1,8 @@
 //! Bad input gives one clear message, and leaves nothing.
 
-use crate::support::{Desk, random_features};
+use std::io::Write;
+
+use crate::support::{Desk, STOPS, random_features};
 
 #[test]
 fn a_source_that_is_missing_or_not_vector_data() {
@@ -109,4 +111,46 @@ fn a_write_that_fails_halfway() {
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(message.contains("larger than this disk"), "{message}");
     }
+}
+
+#[test]
+fn an_archive_must_match_its_checksums() {
+    let (desk, mut zip) = (Desk::new(), zip::ZipWriter::new(std::io::Cursor::new(Vec::new())));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, text) in [("data/stops.csv", STOPS), ("other.csv", "lon,lat\n1,2\n")] {
+        zip.start_file(name, stored).unwrap();
+        zip.write_all(text.as_bytes()).unwrap();
+    }
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    gzip.write_all(STOPS.as_bytes()).unwrap();
+    for (name, mut bytes) in [("a.zip", zip.finish().unwrap().into_inner()), ("stops.csv.gz", gzip.finish().unwrap())] {
+        let digit = bytes.windows(4).position(|bytes| bytes == b"52.3").unwrap();
+        bytes[digit] = b'4';
+        desk.write(name, bytes);
+        desk.refuses(&format!("convert {name} out.parquet --layer stops --skip-bad-rows"), &[name, "damaged"]);
+    }
+    assert_eq!(desk.convert("a.zip --layer other").wkt(), ["POINT (1 2)"]);
+}
+
+#[test]
+fn a_wiped_stretch_of_a_shapefile_is_no_run_of_null_shapes() {
+    let desk = Desk::new();
+    let features: Vec<_> =
+        random_features(1, "POINT", "").into_iter().filter(|feature| feature.wkt.is_some()).collect();
+    for (source, part, wiped) in [("a.shp", "a.shx", 116..140), ("b.shp", "b.shp", 156..240)] {
+        desk.layers(source, &["ENCODING=UTF-8"], &[("layer", &features)]);
+        let mut bytes = desk.bytes(part);
+        bytes[wiped].fill(0);
+        desk.write(part, bytes);
+        desk.refuses(&format!("convert {source} out.parquet"), &["row 3", "damaged"]);
+    }
+}
+
+#[test]
+fn skipping_counts_the_rows_that_a_quote_swallows_and_never_makes_an_empty_file_of_a_broken_one() {
+    let desk = Desk::new();
+    desk.write("a.csv", STOPS.replace("Park", "\"Park"));
+    assert!(desk.convert("a.csv --skip-bad-rows").printed.contains("2 rows skipped"));
+    desk.write("a.gpx", r#"<?xml version="1.0"?><gpx version="1.1"><wpt lat="1" lon="2"/><wpt la"#);
+    desk.refuses("convert a.gpx out --skip-bad-rows", &["a.gpx"]);
 }

@@ -177,3 +177,37 @@ fn gml_keeps_the_bounds_that_a_feature_states() {
     let table = desk.convert("a.gml");
     assert_eq!([table.wkt(), table.column("lowerCorner"), table.column("name")], [["POINT (1 2)"], ["0 1"], ["A & é"]]);
 }
+
+#[test]
+fn gml_keeps_a_geometry_property_that_is_repeated() {
+    let desk = Desk::new();
+    let point = |at: &str| format!("<gml:Point><gml:pos>{at}</gml:pos></gml:Point>");
+    let write = |inside: String| {
+        let member = format!("<gml:featureMember><site>{inside}</site></gml:featureMember>");
+        desk.write("a.gml", format!(r#"<all xmlns:gml="http://www.opengis.net/gml">{member}{member}</all>"#));
+    };
+    write(format!("<at>{}</at><at>{}</at>", point("1 2"), point("3 4")));
+    let columns = desk.convert("a.gml").geo()["columns"].clone();
+    assert_eq!([&columns["at"]["bbox"][0], &columns["at_2"]["bbox"][0]], [1.0, 3.0]);
+    write(format!("<at>{}{}</at>", point("1 2"), point("3 4")));
+    desk.refuses("convert a.gml out.parquet", &["several geometries in one 'at'"]);
+}
+
+#[test]
+fn sqlite_keeps_long_integers_among_reals_and_fine_times() {
+    let desk = Desk::new();
+    for name in ["a.gpkg", "a.sqlite"] {
+        let dataset = desk.layers(name, &[], &[("a", &random_features(1, "POINT", "")[..1])]);
+        let time = if name == "a.sqlite" { "TIME" } else { "TEXT" };
+        for sql in [
+            "ALTER TABLE a ADD COLUMN big NUMERIC(20,0)",
+            &format!("ALTER TABLE a ADD COLUMN at {time}"),
+            "UPDATE a SET big = 9007199254740993, at = '12:30:01.123456'",
+        ] {
+            dataset.execute_sql(sql, None, Dialect::DEFAULT).unwrap();
+        }
+        drop(dataset);
+        let table = desk.convert(name);
+        assert_eq!([table.column("big"), table.column("at")], [["9007199254740993"], ["12:30:01.123456"]], "{name}");
+    }
+}

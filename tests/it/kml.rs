@@ -123,3 +123,14 @@ fn what_cannot_be_read_is_refused_by_its_cause() {
         desk.refuses("convert a.kml out.parquet", &[cause]);
     }
 }
+
+#[test]
+fn commas_between_pairs_make_no_heights_and_a_link_of_a_like_name_is_noted() {
+    let desk = Desk::new();
+    let line = |list| placemark(&format!("<LineString><coordinates>{list}</coordinates></LineString>"));
+    let link = "<NetworkLink><Link><href>more/all_roads.kml</href></Link></NetworkLink>";
+    desk.write("roads.kml", document(&(line("10,50, 11,51, 12,52") + &line("10,50, 7 11,51, 8") + link)));
+    let table = desk.convert("roads.kml --json");
+    assert_eq!(table.wkt(), ["LINESTRING (10 50,11 51,12 52)", "LINESTRING (10 50 7,11 51 8)"]);
+    assert!(table.printed.contains("links_not_followed"));
+}

@@ -48,7 +48,7 @@ fn arcgis(request: &Request) -> Vec<u8> {
             json!([{ "name": "n", "type": "esriFieldTypeOID" }, { "name": "seen", "type": "esriFieldTypeDate" }]);
         json!({
             "geometryType": "esriGeometryPoint", "spatialReference": { "wkid": 27700 }, "fields": fields,
-            "exceededTransferLimit": rows.len() == PAGE, "features": rows.map(feature).collect::<Value>(),
+            "exceededTransferLimit": rows.len() == PAGE || path.contains("endless"), "features": rows.map(feature).collect::<Value>(),
         })
         .to_string()
     };
@@ -151,6 +151,10 @@ fn a_service_gives_every_row_or_fails_the_job() {
             assert!(!said.contains("s3cr3t"), "{said}");
         }
     }
+    desk.refuses(
+        &format!("convert '{arcgis}/edited-endless/FeatureServer/0?token=s3cr3t' out.parquet"),
+        &["same page"],
+    );
     desk.refuses(&format!("convert {arcgis}/whole/FeatureServer/0 out.parquet"), &["Token Required"]);
 }
 

@@ -279,6 +279,76 @@ fn a_row_of_units_describes_the_columns_but_a_row_with_a_name_is_data() {
     let table = desk.convert("buoy.csv");
     assert_eq!([table.wkt(), table.column("wave")], [["POINT (4 52)"], ["3"]]);
     assert_eq!(table.rows.schema().field(3).metadata()["comment"], "m s-1");
-    desk.write("places.csv", "name,lon,lat\nAtlantis,-,-\nDam,4.9,52.4\n");
-    desk.refuses("convert places.csv out.parquet", &["line 2", "not a coordinate"]);
+    for row in ["Atlantis,-,-", "Alice,M,M", ",degrees_west,degrees_north"] {
+        desk.write("places.csv", format!("name,x,y\n{row}\nDam,4.9,52.4\n"));
+        desk.refuses("convert places.csv out.parquet", &["line 2", "not a coordinate"]);
+    }
+}
+
+#[test]
+fn a_source_s_size_leaves_out_other_files_of_its_name() {
+    let desk = Desk::new();
+    desk.write("stops.dbf", [0; 5000]);
+    assert!(desk.convert("stops.csv --json").printed.contains(&format!("\"source_bytes\": {},", STOPS.len())));
+}
+
+#[test]
+fn metres_with_grouped_digits_stay_metres() {
+    let desk = Desk::new();
+    desk.write("a.csv", "x;y\n512 034;180 000\n");
+    assert_eq!(desk.convert("a.csv --source-crs EPSG:27700").wkt(), ["POINT (512034 180000)"]);
+    desk.write("b.csv", "x;y;h\n512.345;180.000;1,5\nnone;1;2\n");
+    let table = desk.convert("b.csv --decimal-separator comma --skip-bad-rows --where 'h > 1.234'");
+    assert_eq!(table.wkt(), ["POINT (512345 180000)"]);
+}
+
+#[test]
+fn an_id_that_looks_hexadecimal_is_no_geometry() {
+    let desk = Desk::new();
+    desk.write("shapes.csv", "shape_id,lat,lon\n0101,52,4\n");
+    assert_eq!(desk.convert("shapes.csv").wkt(), ["POINT (4 52)"]);
+}
+
+#[test]
+fn geojson_keeps_geometry_beside_a_null_member_and_one_crs() {
+    let desk = Desk::new();
+    let point = json!({"coordinates": [1, 2], "geometries": null, "type": "Point"});
+    let several = json!({"type": "GeometryCollection", "coordinates": null, "geometries": [point]});
+    let features = json!([{"geometry": point, "coordinates": "stated"}, {"geometry": several}]);
+    desk.write("a.geojson", json!({"features": features}).to_string());
+    let table = desk.convert("a.geojson");
+    assert_eq!(
+        [table.wkt(), table.column("coordinates")],
+        [["POINT (1 2)", "GEOMETRYCOLLECTION (POINT (1 2))"], ["stated", "∅"]]
+    );
+    let projected = json!({"features": features, "crs": {"type": "name", "properties": {"name": "EPSG:27700"}}});
+    desk.write("b.geojson", format!("{}\n{projected}", json!({"features": features})));
+    desk.refuses("convert b.geojson out.parquet", &["different CRSs"]);
+}
+
+#[test]
+fn parquet_columns_of_one_name_both_survive() {
+    let desk = Desk::new();
+    let column = |value: i64| ("n", std::sync::Arc::new(arrow_array::Int64Array::from(vec![value])) as _);
+    let rows = arrow_array::RecordBatch::try_from_iter([column(1), column(2)]).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
+    writer.write(&rows).unwrap();
+    desk.write("a.parquet", writer.into_inner().unwrap());
+    let table = desk.convert("a.parquet --no-geometry");
+    assert_eq!([table.column("n"), table.column("n_1")], [["1"], ["2"]]);
+}
+
+#[test]
+fn line_ends_are_told_from_what_is_outside_quotes() {
+    let desk = Desk::new();
+    desk.write("a.csv", "lon,lat,note\r1,2,\"a\n\nb\"\r3,4,c\r");
+    assert_eq!(desk.convert("a.csv").column("note"), ["a\n\nb", "c"]);
+}
+
+#[test]
+fn every_line_of_joined_files_is_read_by_either_reader() {
+    let (desk, line) = (Desk::new(), json!({"type": "Feature", "properties": {}, "geometry": null}));
+    desk.write("a.json", format!("{line}\n{line}\n"));
+    desk.write("b.json", format!("\u{feff}{line}\n").repeat(2));
+    assert_eq!(["a.json --reader gdal", "b.json"].map(|source| desk.convert(source).rows.num_rows()), [2, 2]);
 }

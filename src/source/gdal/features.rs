@@ -171,6 +171,8 @@ impl<'a> Cursor<'a> {
                         .unwrap_or(0)
                         .min(if self.reader.route == Route::Ranges { end } else { u64::MAX })
                         .saturating_sub(at);
+                    let rest = if self.ended && left == 0 { "; nothing after this can be read or counted" } else { "" };
+                    let cause = cause + rest;
                     batch.faults.lose(at + 1, if self.ended { left.max(1) } else { 1 }, cause);
                 }
                 (None, None) => {

@@ -1,7 +1,7 @@
 //! GML without a schema. GDAL keeps only the last geometry of each feature, unless a `.gfs` file lists them all, and
 //! its older versions pass over a feature's `boundedBy`, unless it has another name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::sync::Arc;
 
@@ -38,68 +38,114 @@ const GEOMETRIES: [&str; 21] = [
 
 /// The earliest version that is known to make columns of `boundedBy`.
 const KEEPS_BOUNDS: u32 = 3_120_000;
+/// A property may hold a geometry this many times in one feature. Each becomes a column.
+const MOST_REPEATS: usize = 100;
+
+/// What a look through the features finds.
+#[derive(Default)]
+struct Survey {
+    /// For each layer, the paths from a feature to its geometries.
+    properties: HashMap<String, Vec<String>>,
+    /// The layers in which a feature has several geometries.
+    several: HashSet<String>,
+    /// The paths from the document's root to properties that one feature has more than once.
+    repeated: HashSet<Vec<String>>,
+    has_bounds: bool,
+}
 
 /// The same handles, or if they would lose a property, new ones on a copy with a `.gfs` file beside it.
 pub fn with_every_property(location: &Location, handles: Arc<Handles>, options: &ReadOptions) -> Result<Arc<Handles>> {
     let layers: Vec<String> = handles.layers()?.into_iter().map(|(_, name)| name).collect();
-    let (properties, has_bounds) = geometry_properties(location, &layers, options)?;
-    let hides_bounds = has_bounds && ffi::gdal_version() < KEEPS_BOUNDS;
-    if properties.is_empty() && !hides_bounds {
+    let survey = Survey::of(location, &layers, options)?;
+    let hides_bounds = survey.has_bounds && ffi::gdal_version() < KEEPS_BOUNDS;
+    if survey.several.is_empty() && !hides_bounds {
         return Ok(handles);
     }
     let folder = tempfile::tempdir().writing(&std::env::temp_dir())?;
     let (copy, schema) = (folder.path().join("layers.gml"), folder.path().join("layers.gfs"));
-    xml::copy_renaming(&location.open()?, options, &copy, |path| {
-        let is_bounds = matches!(path, [_, .., feature, name] if name == "boundedBy" && layers.contains(feature));
-        (hides_bounds && is_bounds).then_some("bounded_by")
+    let (mut features, mut uses) = (Features::among(&layers), HashMap::<Vec<String>, usize>::new());
+    xml::copy_renaming(&location.open()?, options, &copy, |path| match features.within(path) {
+        None => (uses.clear(), None).1,
+        Some((_, [name])) if hides_bounds && name == "boundedBy" => Some("bounded_by".into()),
+        Some((_, [.., name])) if survey.repeated.contains(path) => {
+            let number = *uses.entry(path.into()).and_modify(|uses| *uses += 1).or_insert(1);
+            (2..=MOST_REPEATS).contains(&number).then(|| format!("{name}_{number}"))
+        }
+        Some(_) => None,
     })?;
-    let copy = Location::on_disk(copy);
+    let (copy, plain) = (Location::on_disk(copy), ReadOptions::default());
+    let survey = if survey.repeated.is_empty() { survey } else { Survey::of(&copy, &layers, &plain)? };
+    if let Some([.., name]) = survey.repeated.iter().next().map(Vec::as_slice) {
+        let cause =
+            format!("a feature has several geometries in one '{name}', or that property over {MOST_REPEATS} times");
+        return Err(Error::unreadable(location, cause + ", and GDAL would keep only the last"));
+    }
     Handles::open(&copy, location, &["WRITE_GFS=YES"], None, options)?.layers()?;
     let found = fs::read_to_string(&schema).reading(&schema)?;
-    fs::write(&schema, listing(&found, &properties).map_err(|cause| Error::unreadable(location, cause))?)
+    fs::write(&schema, listing(&found, &survey).map_err(|cause| Error::unreadable(location, cause))?)
         .writing(&schema)?;
     Handles::open(&copy, location, &[], Some(folder), options)
 }
 
-/// For each layer in which a feature has several geometries, the paths to them from the feature. Also whether any
-/// feature states its bounds.
-fn geometry_properties(
-    location: &Location,
-    layers: &[String],
-    options: &ReadOptions,
-) -> Result<(HashMap<String, Vec<String>>, bool)> {
-    let (mut found, mut has_bounds) = (HashMap::<String, (bool, Vec<String>)>::new(), false);
-    let (mut feature_depth, mut geometry_depth, mut first) = (usize::MAX, usize::MAX, None);
-    xml::walk(&location.open()?, options, |path| {
-        let name = &path[path.len() - 1];
-        if path.len() > geometry_depth {
-            return;
-        }
-        geometry_depth = usize::MAX;
-        if path.len() <= feature_depth {
-            (feature_depth, first) =
-                (if path.len() > 1 && layers.contains(name) { path.len() } else { usize::MAX }, None);
-        } else if name == "boundedBy" {
-            (geometry_depth, has_bounds) = (path.len(), true);
-        } else if GEOMETRIES.contains(&name.as_str()) && path.len() > feature_depth + 1 {
-            let property = path[feature_depth..path.len() - 1].join("|");
-            let (several, known) = found.entry(path[feature_depth - 1].clone()).or_default();
-            *several |= *first.get_or_insert_with(|| property.clone()) != property;
-            known.extend((known.len() < limits::COLUMNS && !known.contains(&property)).then_some(property));
-            geometry_depth = path.len();
-        }
-    })?;
-    let several = found.into_iter().filter_map(|(layer, (several, known))| several.then_some((layer, known)));
-    Ok((several.collect(), has_bounds))
+/// Follows a walk through the document into and out of its features.
+struct Features<'a> {
+    layers: &'a [String],
+    depth: Option<usize>,
 }
 
-/// GDAL's own `.gfs` text, with these geometry properties in place of the one that it chose.
-fn listing(schema: &str, properties: &HashMap<String, Vec<String>>) -> Result<String, String> {
+impl<'a> Features<'a> {
+    fn among(layers: &'a [String]) -> Self {
+        Self { layers, depth: None }
+    }
+
+    /// For the next element, if it lies inside a feature: the layer, and the path from the feature.
+    fn within<'p>(&mut self, path: &'p [String]) -> Option<(&'p String, &'p [String])> {
+        if let Some(depth) = self.depth.filter(|depth| path.len() > *depth) {
+            return Some((&path[depth - 1], &path[depth..]));
+        }
+        self.depth = matches!(path, [_, .., name] if self.layers.contains(name)).then_some(path.len());
+        None
+    }
+}
+
+impl Survey {
+    fn of(location: &Location, layers: &[String], options: &ReadOptions) -> Result<Self> {
+        let (mut survey, mut features) = (Self::default(), Features::among(layers));
+        let (mut geometry_depth, mut in_feature) = (usize::MAX, HashSet::new());
+        xml::walk(&location.open()?, options, |path| {
+            if path.len() > geometry_depth {
+                return;
+            }
+            geometry_depth = usize::MAX;
+            match features.within(path) {
+                None => in_feature.clear(),
+                Some((_, [.., name])) if name == "boundedBy" => {
+                    (geometry_depth, survey.has_bounds) = (path.len(), true)
+                }
+                Some((layer, [property @ .., name])) if !property.is_empty() && GEOMETRIES.contains(&name.as_str()) => {
+                    let (property, known) = (property.join("|"), survey.properties.entry(layer.clone()).or_default());
+                    known.extend(
+                        (known.len() < limits::COLUMNS && !known.contains(&property)).then(|| property.clone()),
+                    );
+                    survey.several.extend((!in_feature.is_empty()).then(|| layer.clone()));
+                    survey.repeated.extend((!in_feature.insert(property)).then(|| path[..path.len() - 1].into()));
+                    geometry_depth = path.len();
+                }
+                Some(_) => {}
+            }
+        })?;
+        Ok(survey)
+    }
+}
+
+/// GDAL's own `.gfs` text, with all geometry properties in place of the one that it chose.
+fn listing(schema: &str, survey: &Survey) -> Result<String, String> {
     let (mut tags, mut tree) = (Tags::new(schema), Tree::default());
     let Some(Tag::Open(root)) = tags.next_tag()? else { return Err("GDAL found no features in it".into()) };
     let whole = |element: Element| format!("<{0}>{1}</{0}>", element.name(), element.markup());
     let class = |class: Element| {
-        let Some(paths) = class.child("Name").and_then(|name| properties.get(name.text().as_ref())) else {
+        let name = class.child("Name").map(Element::text).filter(|name| survey.several.contains(name.as_ref()));
+        let Some(paths) = name.and_then(|name| survey.properties.get(name.as_ref())) else {
             return whole(class);
         };
         let kept: String = class.children().filter(|part| !part.name().starts_with("Geom")).map(whole).collect();

@@ -72,9 +72,14 @@ impl Handles {
         // A driver that loads everything on opening may log an error and go on with what it has.
         let failure = ffi::take_failure();
         let mut notes = super::warnings();
+        let has_a_row = |index: usize| dataset.layer(index).is_ok_and(|mut layer| layer.next_feature().is_some());
         match failure {
-            Some(cause) if !read.skip_bad_rows => return Err(Error::unreadable(origin, cause)),
-            Some(message) => notes.count(1, || NoteKind::ReaderWarning { message }),
+            Some(cause) if !read.skip_bad_rows || !dataset.public_layers().into_iter().any(has_a_row) => {
+                return Err(Error::unreadable(origin, cause));
+            }
+            Some(cause) => {
+                notes.count(1, || NoteKind::ReaderWarning { message: cause + "; rows or layers may be missing" })
+            }
             None => {}
         }
         let (driver, bytes) = (dataset.driver(), super::super::catalog::size_on_disk(&location.disk));

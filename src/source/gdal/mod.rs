@@ -36,8 +36,8 @@ pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptio
     entries_of(&handles, location, &beside, options)
 }
 
-/// The layers of a service that GDAL opens by the name `connection`.
-pub fn service_entries(connection: &str, shown: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+/// The layers that GDAL opens by the name `connection`, which says which driver to use.
+pub fn connection_entries(connection: &str, shown: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
     let handles = Handles::connect(connection.into(), shown, shown, Vec::new(), None, options)?;
     entries_of(&handles, shown, &quirks::Beside::default(), options)
 }
@@ -330,6 +330,6 @@ fn format_name(driver: &str) -> &str {
 
 impl FieldKind {
     fn is_temporal(self) -> bool {
-        matches!(self, Self::Date | Self::DateTime)
+        matches!(self, Self::Date | Self::Time | Self::DateTime)
     }
 }

@@ -41,11 +41,12 @@ pub fn dialect_of(kind: FieldKind) -> Dialect {
         FieldKind::Date => Dialect::Date,
         FieldKind::DateTime => Dialect::Timestamp,
         FieldKind::Text => Dialect::Text,
+        FieldKind::Time => Dialect::Table,
         _ => Dialect::Double,
     }
 }
 
-/// The SQL that is true for a value that GDAL would change. Text sorts above every number.
+/// The SQL that is true for a value that GDAL would change.
 fn misfit(field: &FieldInfo) -> Option<String> {
     let column = quoted(&String::from_utf8_lossy(&field.name));
     // Only a whole number in the range comes through the mask unchanged.
@@ -55,7 +56,7 @@ fn misfit(field: &FieldInfo) -> Option<String> {
         FieldKind::Int16 => outside(i16::MIN.into(), i16::MAX.into()),
         FieldKind::Int32 => outside(i32::MIN.into(), i32::MAX.into()),
         FieldKind::Int64 => format!("({column} | 0) <> {column}"),
-        FieldKind::Float32 | FieldKind::Float64 => format!("{column} > 9e999"),
+        FieldKind::Float32 | FieldKind::Float64 => format!("{column} <> CAST({column} AS REAL)"),
         FieldKind::Text => format!("instr(CAST({column} AS BLOB), x'00')"),
         _ => return None,
     })

@@ -34,6 +34,9 @@ pub fn open(text: &Text, description: &Value, options: &ReadOptions) -> Result<R
 pub fn open_file(text: &Text, options: &ReadOptions) -> Result<RawLayer> {
     let mut description = serde_json::Map::new();
     let member = |(name, value): (String, Vec<u8>)| {
+        if name == super::split::END_OF_COLLECTION {
+            return Ok(());
+        }
         let value =
             serde_json::from_slice(&value).map_err(|cause| text.failed(format!("'{name}' is damaged: {cause}")))?;
         description.entry(name).or_insert(value);
@@ -54,8 +57,10 @@ pub fn id_field(description: &Value) -> Option<&str> {
     description["fields"].as_array()?.iter().find(|field| field["type"] == "esriFieldTypeOID")?["name"].as_str()
 }
 
-/// A layer's rows are in the order of their object ids, but a server answers in any. `None` if it is that already.
+/// A layer's rows are in the order of their object ids, but a server answers in any. `None` if it is that already, or
+/// if the text is far larger than an answer, and too large to hold.
 fn in_id_order(text: &Text, field: &str) -> Result<Option<Text>> {
+    const MOST_SORTED_BYTES: u64 = 100_000_000;
     #[derive(Deserialize)]
     struct Keyed<'a> {
         #[serde(borrow)]
@@ -70,6 +75,9 @@ fn in_id_order(text: &Text, field: &str) -> Result<Option<Text>> {
             Ok(())
         })
     };
+    if (text.open)()?.1 > MOST_SORTED_BYTES {
+        return Ok(None);
+    }
     let (mut ids, mut features) = (Vec::new(), Vec::new());
     each_feature(&mut |feature| ids.push(feature.and_then(id)))?;
     // A damaged file is read as it stands, so that its errors say where they are.

@@ -9,10 +9,11 @@ use jiter::{Jiter, Peek};
 use super::super::reader::{ColumnKey, RawBatch, RawColumn};
 use super::super::typing::check_width;
 use super::JsonReader;
-use super::geometry::{Geometry, Invalid, raw_value};
+use super::geometry::{Geometry, Invalid};
 use super::split::Piece;
 use crate::geometry::WkbBuilder;
 use crate::run::{NoteKind, Notes, Place, Problem, Result, limits};
+use crate::values::json::raw_value;
 use crate::values::{Cells, Faults, Span, json};
 
 /// Parses the `pieces` of `text`, of which the first is feature number `first`.
@@ -80,8 +81,8 @@ enum Member {
     Geometry,
     Properties,
     Crs,
-    /// The object is itself a geometry.
-    Coordinates,
+    /// A member of this name, which makes the object a geometry unless it has one.
+    Coordinates(&'static [u8]),
     /// A box, which the covering column replaces.
     Box,
     Column(usize),
@@ -96,7 +97,7 @@ impl<'a> Table<'a> {
         wkb: &mut Vec<u8>,
     ) -> Result<(bool, Option<&'a [u8]>), Invalid> {
         let mut parser = Jiter::new(text).with_allow_inf_nan();
-        let (mut present, mut crs, mut bare, mut is_feature) = (None, None, false, false);
+        let (mut present, mut crs, mut bare, mut is_feature) = (None, None, Vec::new(), false);
         let mut next = parser.next_object_bytes()?.map(|name| self.member(name));
         while let Some(member) = next {
             match member {
@@ -105,14 +106,18 @@ impl<'a> Table<'a> {
                 Member::Geometry => (present, crs) = (Some(geometry.write(&mut parser, wkb)?), geometry.crs.or(crs)),
                 Member::Properties => is_feature |= self.properties(&mut parser).map(|()| true)?,
                 Member::Crs => crs = Some(raw_value(&mut parser)?),
-                Member::Coordinates => bare |= parser.next_skip().map(|()| true)?,
+                Member::Coordinates(name) => bare.push((name, raw_value(&mut parser)?)),
                 Member::Box => parser.next_skip()?,
                 Member::Column(column) => self.fill(column, raw_value(&mut parser)?),
             }
             next = parser.next_key_bytes()?.map(|name| self.member(name));
         }
+        for (name, value) in bare.extract_if(.., |_| present.is_some()) {
+            let column = self.column(name, true);
+            self.fill(column, value);
+        }
         match present {
-            None if bare => Ok((geometry.write(&mut Jiter::new(text).with_allow_inf_nan(), wkb)?, crs)),
+            None if !bare.is_empty() => Ok((geometry.write(&mut Jiter::new(text).with_allow_inf_nan(), wkb)?, crs)),
             None if !is_feature => Err(Invalid("it is neither a feature nor a geometry".into())),
             _ => Ok((present == Some(true), crs)),
         }
@@ -124,7 +129,8 @@ impl<'a> Table<'a> {
             b"geometry" => Member::Geometry,
             b"properties" => Member::Properties,
             b"crs" => Member::Crs,
-            b"coordinates" | b"geometries" => Member::Coordinates,
+            b"coordinates" => Member::Coordinates(b"coordinates"),
+            b"geometries" => Member::Coordinates(b"geometries"),
             b"bbox" => Member::Box,
             _ => Member::Column(self.column(name, true)),
         }

@@ -5,6 +5,7 @@ use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 use crate::geometry::Parts;
 use crate::geometry::wkb::{self, TYPE_NAMES};
 use crate::run::limits::{GEOMETRY_DEPTH, JSON_DEPTH};
+use crate::values::json::raw_value;
 
 /// Why a feature cannot be read.
 pub struct Invalid(pub String);
@@ -27,12 +28,6 @@ pub struct Geometry<'a> {
     pub crs: Option<&'a [u8]>,
 }
 
-/// The next value's text.
-pub fn raw_value<'a>(parser: &mut Jiter<'a>) -> Result<&'a [u8], JiterError> {
-    let (peek, start) = (parser.peek()?, parser.current_index());
-    parser.known_skip(peek).map(|()| parser.slice_to_current(start))
-}
-
 impl<'a> Geometry<'a> {
     /// Appends the geometry that `parser` is at, and says whether there is one.
     pub fn write(&mut self, parser: &mut Jiter<'a>, out: &mut Vec<u8>) -> Result<bool, Invalid> {
@@ -49,7 +44,7 @@ impl<'a> Geometry<'a> {
         } else if depth > GEOMETRY_DEPTH {
             return Err(Invalid(format!("the geometry {}", wkb::WkbError::TooDeep)));
         }
-        let (mut base, mut deferred, mut present) = (None, None, None);
+        let (mut base, mut deferred, mut present) = (None, [None; 2], None);
         let known = |name: &[u8]| {
             ["type", "crs", "coordinates", "geometries"].into_iter().find(|known| known.as_bytes() == name)
         };
@@ -63,13 +58,19 @@ impl<'a> Geometry<'a> {
                         Some(index.ok_or_else(|| Invalid(format!("'{name}' is not a type of geometry")))? as u32 + 1);
                 }
                 (Some("crs"), _) => self.crs = Some(raw_value(parser)?),
-                (Some(_), Some(base)) if present.is_none() => present = Some(self.content(parser, base, depth)?),
-                (Some(_), None) => deferred = Some(raw_value(parser)?),
+                // Some writers give every geometry both members, and leave one null.
+                (Some(name), Some(base))
+                    if present.is_none() && (name == "geometries") == (base == wkb::COLLECTION) =>
+                {
+                    present = Some(self.content(parser, base, depth)?)
+                }
+                (Some(name), None) => deferred[usize::from(name == "geometries")] = Some(raw_value(parser)?),
                 _ => parser.next_skip()?,
             }
             member = parser.next_key_bytes()?.map(known);
         }
-        match (present, base, deferred) {
+        let own = base.map_or(deferred[0].or(deferred[1]), |base| deferred[usize::from(base == wkb::COLLECTION)]);
+        match (present, base, own) {
             (Some(present), ..) => Ok(present),
             (None, Some(base), Some(text)) => self.content(&mut Jiter::new(text).with_allow_inf_nan(), base, depth),
             (None, None, None) => Ok(false),

@@ -13,11 +13,10 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use self::split::{Piece, Splitter};
+use self::split::{END_OF_COLLECTION, Piece, Splitter};
 pub use self::text::Text;
 use self::topology::Topology;
-use super::chunks::Window;
-use super::reader::{CHUNK_BYTES, RawBatch, RawLayer, Reader, Scan, Traits};
+use super::reader::{RawBatch, RawLayer, Reader, Scan, Traits};
 use super::{LayerEntry, Location, gdal};
 use crate::geometry::{Crs, GeometryColumn};
 use crate::job::ReadOptions;
@@ -31,12 +30,10 @@ const FEATURE_MEMBERS: [&str; 4] = ["geometry", "properties", "coordinates", "ge
 
 pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
     let text = Text::of_file(location, options)?;
-    let mut window = Window::new((text.open)()?.0);
-    window.fill(CHUNK_BYTES).map_err(|cause| text.failed(cause))?;
-    let mut splitter = Splitter::default();
+    let (mut window, mut splitter) = (text.head()?, Splitter::default());
     let first = splitter.next(&window.bytes, window.ended);
     let inner = split::member_names(match &first {
-        Piece::Feature(range) => &window.bytes[range.clone()],
+        Some(Piece::Feature(range)) => &window.bytes[range.clone()],
         _ => &window.bytes[splitter.at..],
     });
     let has = |names: &[String], wanted: &[&str]| names.iter().any(|name| wanted.contains(&name.as_str()));
@@ -49,7 +46,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
             true => topology_entries(location, &source, &window.bytes).map_err(|cause| source.text.failed(cause)),
             false => Err(Error::PastLimit { origin: location.to_string(), limit: limits::VALUE_BYTES, what: "bytes" }),
         };
-    } else if let (Piece::Broken(cause), true) = (&first, location.suffix().starts_with("geojson")) {
+    } else if let (Some(Piece::Broken(cause)), true) = (&first, location.suffix().starts_with("geojson")) {
         return Err(source.text.failed(cause));
     } else if has(&outer, &JSON_FG_MEMBERS) || has(&inner, &["coordRefSys"]) {
         return gdal::entries(location, &Default::default(), options);
@@ -63,6 +60,13 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
     let alias = stated("name").and_then(|name| serde_json::from_slice(&name).ok());
     let crs = stated("crs");
     Ok(vec![LayerEntry::new(location, location.stem(), move || source.open(crs.as_deref())).also_named(alias)])
+}
+
+/// Whether the file is one feature after another, with nothing around them.
+pub fn is_sequence(location: &Location, options: &ReadOptions) -> Result<bool> {
+    let (head, mut splitter) = (Text::of_file(location, options)?.head()?, Splitter::default());
+    let is_feature = matches!(splitter.next(&head.bytes, head.ended), Some(Piece::Feature(_)));
+    Ok(is_feature && !splitter.found_collection && head.bytes[splitter.at..].trim_ascii_start().starts_with(b"{"))
 }
 
 /// The layer of a service's pages of GeoJSON.
@@ -142,9 +146,18 @@ impl JsonReader {
 
 impl Reader for JsonReader {
     fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
-        let member = |(name, value): (String, Vec<u8>)| match name != "crs" || self.agrees(&value)? {
-            true => Ok(()),
-            false => Err(self.source.text.failed("it holds collections in different CRSs")),
+        // A collection that names no CRS is in WGS 84, unless its features name theirs.
+        let (mut names_one, mut seen) = (false, [false; 2]);
+        let is_other = self.stated.as_ref().is_some_and(|crs| Crs::wgs84().is_ok_and(|usual| !crs.is_same(&usual)));
+        let member = |(name, value): (String, Vec<u8>)| {
+            names_one |= name == "crs";
+            if name == END_OF_COLLECTION {
+                seen[usize::from(std::mem::take(&mut names_one))] = true;
+            }
+            match name == "crs" && !self.agrees(&value)? || is_other && seen == [true; 2] {
+                true => Err(self.source.text.failed("it holds collections in different CRSs")),
+                false => Ok(()),
+            }
         };
         self.source.text.split(scan, member, &mut |chunk| {
             let reader = self.clone();

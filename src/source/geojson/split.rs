@@ -10,8 +10,6 @@ pub enum Piece {
     Feature(Range<usize>),
     /// Text that is no feature, and why.
     Broken(String),
-    /// The text so far holds no further piece.
-    NoMore,
 }
 
 impl Piece {
@@ -21,7 +19,6 @@ impl Piece {
         match self {
             Self::Feature(range) => Ok(&text[range.clone()]),
             Self::Broken(cause) => Err(cause.clone()),
-            Self::NoMore => Err("the file is cut off".into()),
         }
     }
 }
@@ -42,6 +39,8 @@ enum State {
 
 /// The name and the JSON text of an object's member.
 pub type Member = (String, Vec<u8>);
+/// Stands for a name after the last member of each collection. No member has it, since names are still escaped.
+pub const END_OF_COLLECTION: &str = "\"";
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Splitter {
@@ -51,7 +50,11 @@ pub struct Splitter {
     /// Those of collections, other than their features.
     pub members: Vec<Member>,
     pub found_collection: bool,
+    has_a_feature_a_line: bool,
 }
+
+/// What may stand between features, with the byte-order marks of files that were joined.
+const BETWEEN: &[u8] = b",\x1e\xef\xbb\xbf";
 
 enum Stop {
     /// The text ends too soon.
@@ -150,8 +153,7 @@ impl Scanner for Splitter {
     type Found = (Vec<Piece>, Vec<Member>);
 
     fn scan(&mut self, text: &[u8], ended: bool) -> (usize, Self::Found) {
-        let pieces = std::iter::repeat_with(|| self.next(text, ended)).take_while(|piece| *piece != Piece::NoMore);
-        let pieces = pieces.collect();
+        let pieces = std::iter::from_fn(|| self.next(text, ended)).collect();
         (std::mem::take(&mut self.at), (pieces, std::mem::take(&mut self.members)))
     }
 
@@ -165,18 +167,28 @@ impl Scanner for Splitter {
 }
 
 impl Splitter {
-    /// The next piece of `text`, which is all there is if `ended`.
-    pub fn next(&mut self, text: &[u8], ended: bool) -> Piece {
+    /// The next piece, if `text` holds one so far. It is all there is if `ended`.
+    pub fn next(&mut self, text: &[u8], ended: bool) -> Option<Piece> {
         loop {
-            self.at = if self.state == State::Lost { text.len() } else { skip(text, self.at, b",\x1e") };
+            self.at = if self.state == State::Lost { text.len() } else { skip(text, self.at, BETWEEN) };
             if self.at == text.len() && matches!(self.state, State::Outside | State::Lost) {
-                return Piece::NoMore;
+                return None;
             }
-            let cause = match self.step(text) {
-                Ok(Some(feature)) => return Piece::Feature(feature),
+            // A line that is cut off would otherwise be searched for its end through all the lines after it.
+            let line_end = (self.has_a_feature_a_line && self.state == State::Outside)
+                .then(|| memchr::memchr(b'\n', &text[self.at..]).map(|length| self.at + length + 1))
+                .flatten()
+                .filter(|end| matches!(text[*end..], [b'{', b'"', ..] | [b'{', b' ', b'"', ..] | [0x1e, ..]));
+            let mut cause: String = match self.step(&text[..line_end.unwrap_or(text.len())]) {
+                Ok(Some(feature)) => {
+                    self.has_a_feature_a_line =
+                        self.state == State::Outside && memchr::memchr(b'\n', &text[feature.clone()]).is_none();
+                    return Some(Piece::Feature(feature));
+                }
                 Ok(None) => continue,
-                Err(Stop::Short) if !ended => return Piece::NoMore,
-                Err(Stop::Short) => "the file is cut off".into(),
+                Err(Stop::Short) if line_end.is_some() => "its line is cut off".into(),
+                Err(Stop::Short) if !ended => return None,
+                Err(Stop::Short) => "it never ends, so the file is cut off or a bracket is missing".into(),
                 Err(Stop::Unexpected(at)) => format!(
                     "this is not JSON: {}",
                     excerpt(text[at..].split(|byte| *byte == b'\n').next().unwrap_or_default())
@@ -185,10 +197,10 @@ impl Splitter {
             // With one feature a line, the next line is a fresh start.
             match memchr::memchr(b'\n', &text[self.at..]).filter(|_| self.state == State::Outside) {
                 Some(length) => self.at += length + 1,
-                None if self.state == State::Outside && !ended => return Piece::NoMore,
-                None => self.state = State::Lost,
+                None if self.state == State::Outside && !ended => return None,
+                None => (self.state, cause) = (State::Lost, cause + "; nothing after this can be read or counted"),
             }
-            return Piece::Broken(cause);
+            return Some(Piece::Broken(cause));
         }
     }
 
@@ -215,7 +227,10 @@ impl Splitter {
                         members(text, from, keep)?;
                         self.found_collection = true;
                         match found {
-                            Members::End(end) => (end, State::Outside),
+                            Members::End(end) => {
+                                self.members.push((END_OF_COLLECTION.into(), Vec::new()));
+                                (end, State::Outside)
+                            }
                             Members::Features(inside) => (inside, State::InCollection),
                         }
                     }
@@ -235,12 +250,8 @@ mod tests {
     fn pieces(text: &str, step: usize) -> Vec<String> {
         let (mut splitter, mut found) = (Splitter::default(), Vec::new());
         for length in (0..text.len()).step_by(step).chain([text.len()]) {
-            loop {
-                match splitter.next(&text.as_bytes()[..length], length == text.len()) {
-                    Piece::Feature(range) => found.push(text[range].into()),
-                    Piece::Broken(_) => found.push("broken".into()),
-                    Piece::NoMore => break,
-                }
+            while let Some(piece) = splitter.next(&text.as_bytes()[..length], length == text.len()) {
+                found.push(String::from_utf8_lossy(piece.within(text.as_bytes()).unwrap_or(b"broken")).into());
             }
         }
         found
@@ -260,6 +271,13 @@ mod tests {
         for (text, step) in layouts.iter().flat_map(|text| (1..20).map(move |step| (text, step))) {
             assert_eq!(pieces(text, step), features, "{text} by {step}");
         }
+    }
+
+    #[test]
+    fn a_cut_line_is_known_without_reading_on() {
+        let (mut splitter, text) = (Splitter::default(), b"{\"id\":1}\n{\"geometry\":{\"type\":1\n{\"id\":3}\n");
+        let (length, (pieces, _)) = splitter.scan(text, false);
+        assert!(length == text.len() && matches!(pieces[..], [Piece::Feature(_), Piece::Broken(_), Piece::Feature(_)]));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use super::super::Location;
-use super::super::chunks::{Chunks, Feed};
+use super::super::chunks::{Chunks, Feed, Window};
 use super::super::reader::{CHUNK_BYTES, Scan};
 use super::super::table::{encoding_of, transcoded};
 use super::split::{Member, Piece, Splitter};
@@ -46,6 +46,12 @@ impl Text {
     pub fn replaced(&self, bytes: Arc<[u8]>) -> Self {
         let open = move || Ok((Feed::Stream(Box::new(Cursor::new(bytes.clone()))), bytes.len() as u64));
         Self { open: Arc::new(open), ..self.clone() }
+    }
+
+    /// A window on its start.
+    pub(super) fn head(&self) -> Result<Window> {
+        let mut window = Window::new((self.open)()?.0);
+        window.fill(CHUNK_BYTES).map(|()| window).map_err(|cause| self.failed(cause))
     }
 
     pub fn failed(&self, cause: impl std::fmt::Display) -> Error {

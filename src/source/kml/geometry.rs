@@ -127,7 +127,7 @@ fn positions(shape: Element) -> Result<Vec<Position>, String> {
 fn tuples(text: &str, found: &mut Vec<Position>) -> Result<(), String> {
     let mut rest = text.as_bytes().trim_ascii();
     while !rest.is_empty() {
-        let (start, mut numbers, mut count) = (rest, [0.0; 4], 0);
+        let (start, mut numbers, mut count, mut was_tight) = (rest, [0.0; 4], 0, false);
         let refuse = || format!("has '{}' where a position should be", excerpt(start));
         loop {
             let length;
@@ -135,9 +135,18 @@ fn tuples(text: &str, found: &mut Vec<Position>) -> Result<(), String> {
             let after = &rest[length..];
             let comma = after.trim_ascii_start().strip_prefix(b",");
             (count, rest) = (count + 1, comma.unwrap_or(after).trim_ascii_start());
+            // In `1,2, 3,4` the spaces part the positions.
+            let is_tight = comma.is_some_and(|after| after.len() == rest.len());
+            let starts_a_pair = || {
+                rest.split(u8::is_ascii_whitespace)
+                    .next()
+                    .is_some_and(|word| word[..word.len().saturating_sub(1)].contains(&b','))
+            };
+            let ends_pair =
+                std::mem::replace(&mut was_tight, is_tight) && !is_tight && comma.is_some() && starts_a_pair();
             if comma.is_none() && !rest.is_empty() && rest.len() == after.len() {
                 return Err(refuse());
-            } else if comma.is_none() || count == 3 || rest.is_empty() {
+            } else if comma.is_none() || ends_pair || count == 3 || rest.is_empty() {
                 break;
             }
         }

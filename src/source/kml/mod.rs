@@ -17,7 +17,6 @@ use super::reader::{CHUNK_BYTES, RawBatch, RawColumn, RawLayer, Reader, Scan};
 use super::table::transcoded;
 use super::xml::{Tag, Tags, Tree, declared_encoding};
 use super::{LayerEntry, Location};
-use crate::ffi::VirtualFile;
 use crate::geometry::{Crs, GeometryColumn, WkbBuilder};
 use crate::job::ReadOptions;
 use crate::run::{BadRow, Emit, Error, NoteKind, Notes, Place, Result, Task, limits, listed};
@@ -32,7 +31,9 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
             Error::unreadable(format!("{file}, {}", line_at(&text.as_bytes()[..at.min(text.len())])), cause)
         })?;
         let name = if documents.len() == 1 { location.stem() } else { file.stem() };
-        let is_outside = |link: &String| !documents.iter().any(|file| link.ends_with(&file.name()));
+        let is_another =
+            |link: &str, other: &Location| !std::ptr::eq(other, file) && link.rsplit('/').next() == Some(&other.name());
+        let is_outside = |link: &String| link.contains("://") || !documents.iter().any(|other| is_another(link, other));
         links.extend(outline.links.into_iter().filter(is_outside));
         folders.extend(outline.folders.into_iter().map(|folder| (document.clone(), name.clone(), folder)));
     }
@@ -71,8 +72,8 @@ fn documents(location: &Location) -> Result<Vec<Location>> {
         return Ok(vec![location.clone()]);
     }
     let archive = location.as_archive("vsizip")?;
-    let mut names = VirtualFile::list(&archive.gdal_path()?);
-    names.retain(|name| name.to_lowercase().ends_with(".kml") && !name.starts_with("__MACOSX"));
+    let mut names = archive.member_paths()?;
+    names.retain(|name| name.to_lowercase().ends_with(".kml"));
     if names.is_empty() {
         return Err(Error::unreadable(location, "the archive is damaged, or holds no .kml file"));
     }

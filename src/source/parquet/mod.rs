@@ -2,6 +2,7 @@
 
 mod keys;
 
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, BinaryArray, RecordBatch, UInt32Array, new_null_array};
@@ -63,9 +64,10 @@ fn open(root: &Location, files: &[Location], keys: Keys) -> Result<RawLayer> {
                 geometry.column.name == *field.name() || geometry.covering.as_ref() == Some(field.name())
             })
         };
+        let mut known = position_finder(fields.iter().map(|field| field.name().clone()).collect());
         for field in footer.reader.schema().fields().iter().filter(|field| !is_derived(field)) {
             let data_type = Footer::read_type(field.data_type());
-            match fields.iter_mut().find(|known| known.name() == field.name()) {
+            match known(field.name()).map(|at| &mut fields[at]) {
                 Some(known) => known.set_data_type(widened(known.data_type(), &data_type)),
                 None => fields.push(field.as_ref().clone().with_data_type(data_type)),
             }
@@ -119,6 +121,13 @@ fn open(root: &Location, files: &[Location], keys: Keys) -> Result<RawLayer> {
     };
     let format = if geometries.is_empty() { "Parquet" } else { "GeoParquet" };
     Ok(RawLayer { geometries, rows: Some(rows), notes, traits, ..RawLayer::new(format, fields, reader) })
+}
+
+/// Finds the positions of names, each only once, so that two columns of one name stay apart.
+fn position_finder(names: Vec<String>) -> impl FnMut(&str) -> Option<usize> {
+    let mut all = HashMap::<String, VecDeque<usize>>::new();
+    names.into_iter().enumerate().for_each(|(at, name)| all.entry(name).or_default().push_back(at));
+    move |name| all.get_mut(name)?.pop_front()
 }
 
 struct ParquetReader {
@@ -221,8 +230,10 @@ impl Part {
             share: rows as f64 / self.reader.rows as f64,
             ..RawBatch::default()
         };
+        let mut position =
+            position_finder(batch.schema_ref().fields().iter().map(|field| field.name().clone()).collect());
         for (field, key) in &self.reader.columns {
-            let array = match (key, batch.column_by_name(field.name())) {
+            let array = match (key, position(field.name()).map(|at| batch.column(at))) {
                 (Some(values), _) => {
                     arrow_select::take::take(values, &UInt32Array::from_value(self.index as u32, rows), None)?
                 }

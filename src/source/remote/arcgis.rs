@@ -159,7 +159,7 @@ impl Pager {
             self.by_id = false;
             return self.next(given);
         }
-        self.last_id = ids.into_iter().max().flatten();
+        self.last_id = ids.into_iter().max().flatten().or(self.last_id);
         let (count, mut hasher) = (features.len() as u64, DefaultHasher::new());
         bytes.hash(&mut hasher);
         if self.last.replace(hasher.finish()) == self.last {

@@ -33,7 +33,7 @@ pub fn entries(source: &Path, options: &Options) -> Result<Vec<LayerEntry>> {
         .any(|(name, value)| name.eq_ignore_ascii_case("service") && value.eq_ignore_ascii_case("wfs"));
     let names_a_file = super::SUFFIXES.contains(&Location::on_disk(url.path()).suffix().as_str());
     if forced == "wfs" || asks_for_wfs || url.path().to_lowercase().ends_with("/wfs") || has_part("WFSServer") {
-        gdal::service_entries(&format!("WFS:{url}"), &shown, &options.read)
+        gdal::connection_entries(&format!("WFS:{url}"), &shown, &options.read)
     } else if forced == "oapif" || has_part("collections") && !names_a_file {
         ogc_api::entries(&url, &shown, &options.read)
     } else if has_part("FeatureServer") || has_part("MapServer") {

@@ -248,8 +248,9 @@ impl ShapefileReader {
             for (index, record) in records.iter().enumerate() {
                 let bytes = record.as_ref().and_then(|record| shapes.split_off(..(record.end - record.start) as usize));
                 if live.get(row) == Some(&index) {
-                    let shape =
-                        bytes.ok_or("lies past the end of the .shp file, which is cut off").and_then(Shape::parse);
+                    let shape = bytes
+                        .ok_or("is not where the index says: the .shp file is cut off, or the .shx file is damaged")
+                        .and_then(Shape::parse);
                     if !self.measured && shape.as_ref().is_ok_and(|shape| shape.has_measures()) {
                         return Err(Error::Revise(Revision::Reader));
                     }

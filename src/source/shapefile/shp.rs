@@ -84,7 +84,23 @@ impl Shp {
             Some(words(entry) + RECORD_HEADER_BYTES + words(&entry[4..]))
                 .map(|end| if end == self.size + RECORD_HEADER_BYTES { self.size.max(words(entry)) } else { end })
         };
-        Ok(entries.chunks_exact(8).map(|entry| within(words(entry)..end(entry)?)).collect())
+        let mut records: Vec<_> = entries.chunks_exact(8).map(|entry| within(words(entry)..end(entry)?)).collect();
+        disown_wiped_entries(&mut records);
+        Ok(records)
+    }
+}
+
+/// Entries of zeros are damage, and no null shapes, where the records around them leave more room than those take.
+fn disown_wiped_entries(records: &mut [Option<Range<u64>>]) {
+    const NULL_BYTES: u64 = RECORD_HEADER_BYTES + 4;
+    let mut before: Option<(usize, u64)> = None;
+    for at in 0..records.len() {
+        let Some(record) = records[at].clone().filter(|record| !record.is_empty()) else { continue };
+        if let Some((last, end)) = before.replace((at, record.end))
+            && record.start.saturating_sub(end) > NULL_BYTES * (at - last - 1) as u64
+        {
+            records[last + 1..at].fill(None);
+        }
     }
 }
 
@@ -116,6 +132,10 @@ impl<'a> Shape<'a> {
         let mut rest = record.get(RECORD_HEADER_BYTES as usize..).unwrap_or_default();
         let shape_type = count(&mut rest).unwrap_or(0) as u32;
         if shape_type == 0 {
+            // Even a null shape has a number and a length before it.
+            if record.starts_with(&[0; RECORD_HEADER_BYTES as usize]) {
+                return Err("is damaged: its record in the .shp file holds only zeros");
+            }
             return Ok(Self::default());
         }
         let base = base_of(shape_type).ok_or("has a shape type that does not belong in this file")?;

@@ -99,7 +99,8 @@ fn head_rows(head: &[u8], syntax: Syntax, most: usize) -> Vec<HeadRow> {
 /// The delimiter that makes the first rows most like a table, and those rows.
 fn syntax_of(head: &[u8], options: &ReadOptions) -> (Syntax, Vec<HeadRow>) {
     const ROWS_COMPARED: usize = 100;
-    let count = |byte: u8| head.iter().take(100_000).filter(|found| **found == byte).count();
+    let unquoted = || head[..head.len().min(100_000)].split(|byte| *byte == b'"').step_by(2).flatten();
+    let count = |byte: u8| unquoted().filter(|found| **found == byte).count();
     let newline = if count(b'\r') > 2 * count(b'\n') { b'\r' } else { b'\n' };
     let chosen = DELIMITERS.into_iter().find(|(name, _)| *name == options.delimiter).map(|(_, byte)| byte);
     let stated = head.strip_prefix(b"sep=").and_then(|rest| rest.first().copied());
@@ -210,7 +211,8 @@ impl DelimitedReader {
                 record.cells.iter().all(|span| span.get(record.bytes).is_none_or(|cell| cell.trim_ascii().is_empty()))
             };
             if let Some(cause) = record.flaw.filter(|_| number >= self.first_line || record.unterminated) {
-                table.faults.lose(number, 1, cause);
+                // The lines that a wrong quote has swallowed were rows of their own.
+                table.faults.lose(number, (record.inner_lines + u64::from(!record.unterminated)).max(1), cause);
             } else if number < self.first_line {
                 // A title, or the header.
             } else if record.unterminated && record.cells.len() < table.named_width && !blank() {

@@ -13,11 +13,11 @@ pub const ROWS_EXAMINED: usize = 1100;
 /// Unasked, the header is looked for no lower than this.
 const LOWEST_HEADER: usize = 60;
 
-/// Words that the units of coordinates begin with.
-const UNITS: [&str; 16] = [
-    "°", "°e", "°n", "deg", "degree", "degrees", "decimal", "dd", "grad", "m", "meter", "meters", "metre", "metres",
-    "ft", "feet",
-];
+/// Words that the units of coordinates begin with. A capital `M` is none, but marks missing data.
+const DEGREES: [&str; 8] = ["°", "°e", "°n", "deg", "degree", "degrees", "decimal", "dd"];
+const LENGTHS: [&str; 7] = ["m", "meter", "meters", "metre", "metres", "ft", "feet"];
+/// With these, the numbers alone would put each point on the wrong side of the world.
+const NEGATIVE_SIDES: [&str; 4] = ["w", "west", "s", "south"];
 
 /// One of a table's first rows that is not blank.
 pub struct HeadRow {
@@ -40,15 +40,17 @@ impl HeadRow {
 
     /// Whether it gives the units of the columns with these `names`. A row of dashes alone says that they have none.
     fn gives_units(&self, names: &[String], options: &ReadOptions) -> bool {
-        let is_unit = |at: usize| {
-            let cell = String::from_utf8_lossy(self.cells.get(at).map_or(&[], Vec::as_slice)).to_lowercase();
-            let word = cell.split(|c: char| !c.is_alphanumeric() && c != '°').find(|word| !word.is_empty());
-            word.is_some_and(|word| UNITS.contains(&word))
+        let is_unit = |at: usize, degrees: bool| {
+            let cell = String::from_utf8_lossy(self.cells.get(at).map_or(&[], Vec::as_slice));
+            let small = cell.to_lowercase();
+            let mut words = small.split(|c: char| !c.is_alphanumeric() && c != '°').filter(|word| !word.is_empty());
+            let is_known = |word| DEGREES.contains(&word) || !degrees && LENGTHS.contains(&word) && cell.trim() != "M";
+            words.next().is_some_and(is_known) && !words.any(|word| NEGATIVE_SIDES.contains(&word))
         };
         let named = |name: &Option<String>| names::position(names, name.as_ref()?);
-        let axes = named(&options.x).zip(named(&options.y)).or_else(|| find_axes(names).map(|(x, y, _)| (x, y)));
+        let axes = named(&options.x).zip(named(&options.y)).map(|(x, y)| (x, y, false)).or_else(|| find_axes(names));
         let has_none = self.cells.iter().all(|cell| is_dashes(cell));
-        axes.is_some_and(|(x, y)| has_none || is_unit(x) && is_unit(y) && self.numbers() == 0)
+        axes.is_some_and(|(x, y, degrees)| has_none || is_unit(x, degrees) && is_unit(y, degrees))
     }
 
     /// Whether it has the names of coordinate columns: the user's, or else the usual ones.

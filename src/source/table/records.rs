@@ -8,7 +8,7 @@ use crate::values::Span;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Syntax {
     pub delimiter: u8,
-    /// What lines are counted by: a line feed, or a carriage return in a file that has none.
+    /// What lines are counted by: a line feed, or a carriage return in a file that mostly has those.
     pub newline: u8,
     /// Whether spaces follow each delimiter, and are no part of the cell.
     pub padded: bool,
@@ -17,6 +17,8 @@ pub struct Syntax {
 pub struct Record<'a> {
     /// The lines of the chunk before it.
     pub lines_before: u64,
+    /// The line breaks inside its quotes.
+    pub inner_lines: u64,
     pub cells: &'a [Span],
     pub bytes: &'a [u8],
     /// Whether the text ended before its line did.
@@ -104,8 +106,14 @@ impl Syntax {
             }
             start = at + 1;
             if ends_line {
-                let record =
-                    Record { lines_before, cells: &cells, bytes, unterminated: byte.is_none(), flaw: flaw.take() };
+                let record = Record {
+                    lines_before,
+                    inner_lines: lines - lines_before,
+                    cells: &cells,
+                    bytes,
+                    unterminated: byte.is_none(),
+                    flaw: flaw.take(),
+                };
                 if !cells.is_empty() && !visit(record) || byte.is_none() {
                     return;
                 }

@@ -119,7 +119,10 @@ impl Sheet {
         }
         match value {
             Data::Float(_) | Data::Int(_) => _ = self.numeric.insert(column),
-            Data::String(text) if text.contains(',') && numbers::any_double(text.trim().as_bytes()).is_some() => {
+            Data::String(text)
+                if text.contains(',')
+                    && numbers::any_double(text.trim().as_bytes(), crate::job::DecimalSeparator::Auto).is_some() =>
+            {
                 _ = self.commas.insert(column)
             }
             Data::String(text) if is_code(text.trim()) => _ = self.coded.insert(column),
