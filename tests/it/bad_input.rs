@@ -137,7 +137,12 @@ fn a_wiped_stretch_of_a_shapefile_is_no_run_of_null_shapes() {
     let desk = Desk::new();
     let features: Vec<_> =
         random_features(1, "POINT", "").into_iter().filter(|feature| feature.wkt.is_some()).collect();
-    for (source, part, wiped) in [("a.shp", "a.shx", 116..140), ("b.shp", "b.shp", 156..240)] {
+    for (source, part, wiped) in [
+        ("a.shp", "a.shx", 116..140),
+        ("b.shp", "b.shp", 156..240),
+        ("c.shp", "c.shx", 116..120),
+        ("d.shp", "d.shx", 120..124),
+    ] {
         desk.layers(source, &["ENCODING=UTF-8"], &[("layer", &features)]);
         let mut bytes = desk.bytes(part);
         bytes[wiped].fill(0);

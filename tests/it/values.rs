@@ -348,7 +348,7 @@ fn line_ends_are_told_from_what_is_outside_quotes() {
 #[test]
 fn every_line_of_joined_files_is_read_by_either_reader() {
     let (desk, line) = (Desk::new(), json!({"type": "Feature", "properties": {}, "geometry": null}));
-    desk.write("a.json", format!("{line}\n{line}\n"));
+    desk.write("a.json", format!("{line},\n{line}\n"));
     desk.write("b.json", format!("\u{feff}{line}\n").repeat(2));
     assert_eq!(["a.json --reader gdal", "b.json"].map(|source| desk.convert(source).rows.num_rows()), [2, 2]);
 }

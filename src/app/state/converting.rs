@@ -130,7 +130,10 @@ impl State {
             let changed =
                 |source: &&mut Source| matches!(entry.status, Status::Done(_)) && source.path == *entry.work.output();
             self.sources.iter_mut().filter(changed).for_each(Source::reload);
-            self.touch();
+            // Planning every source again after each job would slow a long queue.
+            if !self.queue.is_busy() || self.sources.iter().any(Source::is_opening) {
+                self.touch();
+            }
         }
         if self.quitting && !self.queue.is_busy() {
             self.effects.push(Effect::Close);

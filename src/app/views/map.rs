@@ -18,6 +18,8 @@ use crate::state::background::{Background, Wake, poll};
 
 const WORLD: [f64; 4] = [-180.0, -90.0, 180.0, 90.0];
 const INSET: Vec2 = vec2(144.0, 72.0);
+/// Kept free at each side when the whole layer is shown, so that the zoom buttons hide none of it.
+const SIDE_MARGINS: Vec2 = vec2(2.0 * 20.0, 0.0);
 const WHOLE_TEXTURE: Rect = Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0));
 
 /// A picture that follows what is asked of it, one drawing at a time.
@@ -152,7 +154,7 @@ impl MapView {
         self.picked.take_if(|(of, ..)| !Arc::ptr_eq(of, scene));
         self.moved.take_if(|(_, extent)| *extent != scene.extent);
         let extent = if scene.extent.is_empty() { geometry::Rect::from_bounds(WORLD) } else { scene.extent };
-        let fitted = Camera::fitting(&extent, scene.in_degrees, doubles(rect.size()));
+        let fitted = Camera::fitting(&extent, scene.in_degrees, doubles(rect.size() - SIDE_MARGINS));
         let mut camera = self.moved.map_or(fitted, |(camera, _)| camera);
         steer(ui, &response, &mut camera);
         let pointer = response.interact_pointer_pos().unwrap_or(rect.center());
@@ -172,7 +174,7 @@ impl MapView {
             ui.painter().rect_stroke(rect, 0, Stroke::new(2.0, palette(ui).accent), StrokeKind::Inside);
         }
         if scene.in_degrees {
-            self.locator(ui, rect, &camera, &state.wake);
+            self.locator(ui, rect, free_corner(rect, scene, &fitted), &camera, &state.wake);
         }
         zoom_buttons(ui, rect, &mut camera, fitted);
         self.moved = (camera != fitted).then_some((camera, scene.extent));
@@ -180,9 +182,8 @@ impl MapView {
     }
 
     /// A small world with the view marked on it, which makes a wrong CRS or swapped axes plain at any zoom.
-    fn locator(&mut self, ui: &Ui, map: Rect, camera: &Camera, wake: &Wake) {
-        let (view, rect) =
-            (camera.view(doubles(map.size())), Align2::LEFT_BOTTOM.align_size_within_rect(INSET, map.shrink(10.0)));
+    fn locator(&mut self, ui: &Ui, map: Rect, rect: Rect, camera: &Camera, wake: &Wake) {
+        let view = camera.view(doubles(map.size()));
         if view.xmax - view.xmin < 120.0 {
             let (world, accent) =
                 (Camera { centre: [0.0; 2], scale: f64::from(INSET.y) / 180.0, squeeze: 1.0 }, palette(ui).danger);
@@ -262,6 +263,18 @@ impl MapView {
             kit::muted(ui, "Each box is a row group. Less overlap means quicker queries by area.").size(SMALL),
         );
     }
+}
+
+/// The place for the small world where it hides least of the first shapes, as they lie when all are shown.
+fn free_corner(map: Rect, scene: &Scene, fitted: &Camera) -> Rect {
+    const SHAPES_LOOKED_AT: usize = 1000;
+    let places = [Align2::LEFT_BOTTOM, Align2::RIGHT_BOTTOM]
+        .map(|corner| corner.align_size_within_rect(INSET, map.shrink(10.0)));
+    let hidden = |place: &Rect| {
+        let centres = scene.shapes.iter().take(SHAPES_LOOKED_AT).filter_map(|shape| shape.rect.centre());
+        centres.filter(|centre| place.expand(4.0).contains(on_screen(map, fitted, *centre))).count()
+    };
+    places.into_iter().min_by_key(hidden).unwrap_or(places[0])
 }
 
 /// Pans by dragging or the arrow keys, and zooms by the wheel, a pinch, or + and -.

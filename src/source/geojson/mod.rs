@@ -66,7 +66,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
 pub fn is_sequence(location: &Location, options: &ReadOptions) -> Result<bool> {
     let (head, mut splitter) = (Text::of_file(location, options)?.head()?, Splitter::default());
     let is_feature = matches!(splitter.next(&head.bytes, head.ended), Some(Piece::Feature(_)));
-    Ok(is_feature && !splitter.found_collection && head.bytes[splitter.at..].trim_ascii_start().starts_with(b"{"))
+    Ok(is_feature && !splitter.found_collection && head.bytes[splitter.at..].contains(&b'{'))
 }
 
 /// The layer of a service's pages of GeoJSON.

@@ -66,7 +66,8 @@ impl Shp {
         let within = |record: Range<u64>| match record.end - record.start {
             // Some writers list a null shape as an entry of zeros.
             RECORD_HEADER_BYTES if record.start == 0 => Some(0..0),
-            length => (record.end <= self.size && length <= limits::VALUE_BYTES as u64).then_some(record),
+            length => (record.start >= HEADER_BYTES && record.end <= self.size && length <= limits::VALUE_BYTES as u64)
+                .then_some(record),
         };
         let (Some(index), None) = (index, &self.walked) else {
             return Ok(self
@@ -135,6 +136,8 @@ impl<'a> Shape<'a> {
             // Even a null shape has a number and a length before it.
             if record.starts_with(&[0; RECORD_HEADER_BYTES as usize]) {
                 return Err("is damaged: its record in the .shp file holds only zeros");
+            } else if record.len() as u64 == RECORD_HEADER_BYTES && words(&record[4..]) > 4 {
+                return Err("has no length in the .shx file, which is damaged");
             }
             return Ok(Self::default());
         }
