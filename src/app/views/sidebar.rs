@@ -140,10 +140,12 @@ fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
 }
 
 fn queue(ui: &mut Ui, state: &mut State) {
-    heading(ui, "Queue", |ui| {
-        if state.queue.unfinished() < state.queue.entries.len()
-            && kit::icon_button(ui, icons::TRASH, "Clear finished jobs").clicked()
-        {
+    let left = state.queue.unfinished();
+    heading(ui, &if left > 1 { format!("Queue · {} left", grouped(left as u64)) } else { "Queue".into() }, |ui| {
+        if left > 1 && kit::icon_button(ui, icons::CIRCLE_SLASH, "Cancel all jobs").clicked() {
+            state.queue.cancel_all();
+        }
+        if left < state.queue.entries.len() && kit::icon_button(ui, icons::TRASH, "Clear finished jobs").clicked() {
             state.queue.clear_finished();
         }
     });
