@@ -43,7 +43,8 @@ fn notes_json<'a>(notes: impl IntoIterator<Item = &'a Note>) -> Value {
 }
 
 fn write_notes(text: &mut String, notes: &[Note], indent: &str) {
-    for (layer, note) in Note::labelled(notes).take(5 * LISTED) {
+    let notes = Note::labelled(notes);
+    for (layer, note) in notes.iter().take(5 * LISTED) {
         add_line!(text, "{indent}note: {layer}{}", worded(note));
     }
     write_rest(text, notes.len(), 5 * LISTED, indent);

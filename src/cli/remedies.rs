@@ -17,6 +17,7 @@ pub fn advice(remedy: &Remedy) -> String {
         Remedy::SetSourceCrs => {
             "Say which CRS the coordinates are in with --source-crs, as in --source-crs EPSG:27700.".into()
         }
+        Remedy::SetMissingCrs => "Give it as --missing-crs instead, or choose the layers with --layer.".into(),
         Remedy::SetTargetCrs => "Bring them into one with --to-crs.".into(),
         Remedy::SetEncoding => "Name the file's encoding with --encoding, as in --encoding windows-1252.".into(),
         Remedy::SetType(column) => format!("Keep every digit with --type {}.", flag(format!("{column}=text"))),

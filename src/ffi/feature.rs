@@ -104,6 +104,12 @@ impl Feature {
         }
     }
 
+    /// How it is drawn, in GDAL's notation for styles.
+    pub fn style(&mut self) -> &[u8] {
+        // SAFETY: the handle is valid, and the text lives until the feature is changed.
+        unsafe { bytes(gdal_sys::OGR_F_GetStyleString(self.0)) }
+    }
+
     /// Appends geometry `index` as WKB, and says whether there is one.
     pub fn write_geometry(&self, index: usize, out: &mut Vec<u8>) -> bool {
         // SAFETY: GDAL checks the index, and the geometry belongs to the feature.

@@ -27,12 +27,13 @@ pub use vsi::VirtualFile;
 use crate::run::{Error, Result};
 
 /// Keeps GDAL from writing beside a source, dropping data or reaching the network unasked.
-const CONFIGURATION: [(&str, &str); 12] = [
+const CONFIGURATION: [(&str, &str); 13] = [
     ("GDAL_PAM_ENABLED", "NO"),
     ("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"),
     ("GML_DOWNLOAD_SCHEMA", "NO"),
     ("GML_DOWNLOAD_WFS_SCHEMA", "NO"),
     ("GPX_USE_EXTENSIONS", "YES"),
+    ("DXF_INCLUDE_RAW_CODE_VALUES", "TRUE"),
     // Its guesses strip signs and overflow. A schema still decides, where there is one.
     ("GML_FIELDTYPES", "ALWAYS_STRING"),
     ("GML_ATTRIBUTES_TO_OGR_FIELDS", "YES"),
@@ -113,6 +114,13 @@ pub fn grid_folder() -> PathBuf {
 /// The running GDAL's version, as `3120300` for 3.12.3.
 pub fn gdal_version() -> u32 {
     gdal::version::VersionInfo::version_num().parse().unwrap_or(0)
+}
+
+/// Where one of GDAL's own data files is.
+pub fn data_file(name: &str) -> Option<PathBuf> {
+    // SAFETY: both are C strings, and the result is copied at once.
+    let path = unsafe { text(gdal_sys::CPLFindFile(c"gdal".as_ptr(), c_string(name).as_ptr())) };
+    (!path.is_empty()).then(|| path.into())
 }
 
 /// The versions of GDAL and PROJ, for people.

@@ -15,9 +15,13 @@ pub struct Dataset(gdal::Dataset);
 impl Dataset {
     /// Opens read-only. The error is empty where no driver knows the format.
     pub fn open(path: &str, driver: Option<&str>, options: &[String]) -> Result<Self, String> {
-        // Before GDAL 3.7 this option of GPX is only a setting.
-        let links = options.iter().find_map(|option| option.strip_prefix("N_MAX_LINKS="));
-        drop(gdal::config::set_thread_local_config_option("GPX_N_MAX_LINKS", links.unwrap_or("2")));
+        // Older versions of GDAL know these options only as settings.
+        for (start, setting) in [("N_MAX_LINKS=", "GPX_N_MAX_LINKS"), ("ENCODING=", "DXF_ENCODING")] {
+            drop(match options.iter().find_map(|option| option.strip_prefix(start)) {
+                Some(value) => gdal::config::set_thread_local_config_option(setting, value),
+                None => gdal::config::clear_thread_local_config_option(setting),
+            });
+        }
         // The `@` keeps drivers that lack an option from warning about it.
         let options: Vec<String> = options.iter().map(|option| format!("@{option}")).collect();
         let options: Vec<&str> = options.iter().map(String::as_str).collect();
@@ -114,6 +118,13 @@ pub struct FieldInfo {
     pub labels: Option<HashMap<String, String>>,
 }
 
+impl FieldInfo {
+    /// A field that GDAL does not describe.
+    pub fn new(name: Vec<u8>, kind: FieldKind) -> Self {
+        Self { name, kind, width: 0, alias: String::new(), comment: String::new(), labels: None }
+    }
+}
+
 pub struct GeometryInfo {
     pub name: String,
     pub srs: Option<Srs>,
@@ -183,6 +194,12 @@ impl<'a> Layer<'a> {
                 gdal_sys::OGR_Fld_SetType(field, gdal_sys::OGRFieldType::OFTString);
             }
         }
+    }
+
+    /// Has the driver leave the fields of these names unread, and read all others.
+    pub fn ignore(&mut self, names: &[String]) {
+        // SAFETY: the list ends in a null pointer, and GDAL only reads it.
+        unsafe { gdal_sys::OGR_L_SetIgnoredFields(self.handle, Strings::new(names).as_ptr().cast()) };
     }
 
     pub fn geometry_fields(&self) -> Vec<GeometryInfo> {

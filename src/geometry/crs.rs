@@ -146,7 +146,9 @@ impl Crs {
 
     /// A short name for an optional system.
     pub fn label(crs: Option<&Self>) -> String {
-        crs.map_or("unknown CRS".into(), |crs| crs.code().unwrap_or_else(|| crs.name().into()))
+        let Some(crs) = crs else { return "unknown CRS".into() };
+        crs.code().unwrap_or_else(|| crs.name().into())
+            + &crs.epoch.map(|epoch| format!("@{epoch}")).unwrap_or_default()
     }
 
     fn horizontal(&self) -> &Value {

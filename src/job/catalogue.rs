@@ -146,7 +146,9 @@ settings! {
     }
     Coordinates {
         "source-crs" "CRS", "Source CRS", Source, field!(read.source_crs: Option<String>),
-            "The CRS that the coordinates are in, such as EPSG:27700, where the source does not say or says wrongly";
+            "The CRS that the coordinates are in, such as EPSG:27700, in place of whatever the source says";
+        "missing-crs" "CRS", "CRS if missing", Source, field!(read.missing_crs: Option<String>),
+            "The CRS of the layers that state none, while the others keep their own";
         "to-crs" "CRS", "Reproject to", Output, field!(shape.to_crs: Option<String>),
             "Transforms the coordinates to this CRS";
         "x" "COLUMN", "X column", Source, field!(read.x: Option<String>),

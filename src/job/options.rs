@@ -25,6 +25,7 @@ pub struct ReadOptions {
     pub layers: Vec<String>,
     pub sql: Option<String>,
     pub source_crs: Option<String>,
+    pub missing_crs: Option<String>,
     pub encoding: Option<String>,
     pub x: Option<String>,
     pub y: Option<String>,

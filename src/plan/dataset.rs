@@ -14,7 +14,7 @@ use crate::job::{
     Word,
 };
 use crate::run::{Error, Result, address};
-use crate::shape::{Derived, Projection};
+use crate::shape::Projection;
 use crate::source::Location;
 use crate::storage::{Contents, Store, StoredFile, folder_of};
 use crate::values::{names, type_name};
@@ -99,14 +99,9 @@ impl KnownDataset {
                 .iter()
                 .find(|column| column.name == *field.name())
                 .and_then(|column| column.data_type.as_ref()?.parse().ok());
-            // Fractions are no whole numbers, and `007` is no 7: the types differ, and `admit` says so.
-            let holds = |stored: &DataType, column: &Derived| match column.field.data_type() {
-                DataType::Utf8 => column.blank || !(stored.is_integer() || stored.is_floating()),
-                own => !(own.is_floating() && stored.is_integer()),
-            };
-            if let Some(stored) =
-                stored.filter(|stored| sources.all(|column| column.inferred_from.is_some() && holds(stored, column)))
-            {
+            // Fractions are no bad rows of a column of whole numbers: the types differ, and `admit` says so.
+            let stored = stored.filter(|stored: &DataType| !(stored.is_integer() && field.data_type().is_floating()));
+            if let Some(stored) = stored.filter(|_| sources.all(|column| column.inferred_from.is_some())) {
                 field.set_data_type(stored);
             }
         }

@@ -16,6 +16,7 @@ pub use self::output::Output;
 pub use self::sample::Sample;
 use crate::format::folders::file_name;
 use crate::format::record::RECORD_NAME;
+use crate::geometry::Crs;
 use crate::job::{Job, WriteMode};
 use crate::run::{Error, Monitor, Notes, Result, Workers, address};
 use crate::shape::check_names;
@@ -79,6 +80,7 @@ impl Plan {
         let joins = job.options.existing.mode.joins_dataset();
         check_layer_count(job, layers.iter().map(|layer| &layer.entry.name))?;
         check_names(&layers.iter().map(output::shape_of).collect::<Vec<_>>(), &job.options.shape)?;
+        check_crs_is_meant_for_all(&layers)?;
         let sources: Vec<PathBuf> = layers.iter().map(|layer| layer.entry.path.clone()).collect();
         // Writers of one dataset must agree on its lock, by whichever link they reach it.
         let destination = store.as_ref().map_or(Ok(job.output.clone()), |store| store.locate(&job.output, joins))?;
@@ -89,16 +91,6 @@ impl Plan {
             .iter()
             .map(|layers| if layers.len() == 1 { layers[0].entry.name.clone() } else { "merged".into() })
             .collect();
-        let holds_outputs = if job.options.is_dataset() { !alone } else { !names_a_file(&destination) };
-        let is_a_dataset =
-            |store: &Arc<dyn Store>| matches!(store.file(&address::join(&destination, RECORD_NAME)), Ok(Some(_)));
-        if holds_outputs && store.as_ref().is_some_and(is_a_dataset) {
-            return Err(Error::Usage(format!(
-                "{} is a dataset, whose readers would take anything else in it for its rows. Choose another folder, or \
-                 append one layer or a merge of several",
-                address::shown(&destination)
-            )));
-        }
         let files = file_names(&names);
         let mut outputs = Vec::new();
         for ((layers, name), file) in groups.into_iter().zip(names).zip(files) {
@@ -119,6 +111,7 @@ impl Plan {
             output.existing = existing;
             outputs.push(output);
         }
+        store.iter().try_for_each(|store| check_not_in_a_dataset(&outputs[0].target, &**store))?;
         if job.options.cloud.glue_table.is_some()
             && !(alone && job.options.is_dataset() && address::in_bucket(&job.output).is_some())
         {
@@ -152,6 +145,32 @@ fn check(job: &Job) -> Result<()> {
         (_, true) => Err(Error::Usage("there is no destination to write to".into())),
         _ => Ok(()),
     }
+}
+
+/// A CRS that is given for the layers without one would mislabel those that have their own.
+fn check_crs_is_meant_for_all(layers: &[Layer]) -> Result<()> {
+    let Some(without) = layers.iter().find(|layer| layer.states_no_crs()) else { return Ok(()) };
+    let Some((with, own)) = layers.iter().find_map(|layer| Some((layer, layer.replaced_crs()?))) else { return Ok(()) };
+    Err(Error::CrsForSome {
+        without: without.entry.name.clone(),
+        with: with.entry.name.clone(),
+        own: Crs::label(Some(own)),
+    })
+}
+
+fn check_not_in_a_dataset(target: &Path, store: &dyn Store) -> Result<()> {
+    // Above a bucket's root lies only its scheme.
+    let mut folders =
+        target.ancestors().skip(1).take_while(|folder| address::is_url(folder) == address::is_url(target));
+    let Some(dataset) = folders.find(|folder| matches!(store.file(&address::join(folder, RECORD_NAME)), Ok(Some(_))))
+    else {
+        return Ok(());
+    };
+    Err(Error::Usage(format!(
+        "{} is a dataset, whose readers would take anything else in it for its rows. Choose another folder, or append \
+         one layer or a merge of several",
+        address::shown(dataset)
+    )))
 }
 
 fn check_layer_count<'a>(job: &Job, names: impl ExactSizeIterator<Item = &'a String>) -> Result<()> {

@@ -48,6 +48,8 @@ pub enum Error {
     NoSuchColumn { name: String, purpose: &'static str, known: Vec<String> },
     #[error("{origin} has no known CRS, which {purpose} needs")]
     CrsNeeded { origin: String, purpose: String },
+    #[error("'{without}' has no CRS, but the source CRS would also replace the {own} that '{with}' has")]
+    CrsForSome { without: String, with: String, own: String },
     #[error("the layers to merge differ in CRS: {first} and {second}")]
     CrsDiffers { first: String, second: String },
     #[error("{origin} has measures (M), which GeoParquet {version} cannot hold")]
@@ -130,6 +132,7 @@ pub enum Remedy {
     ChooseLayers,
     ChooseCoordinates,
     SetSourceCrs,
+    SetMissingCrs,
     SetTargetCrs,
     SetEncoding,
     SetType(String),
@@ -155,6 +158,7 @@ impl Error {
             Self::SeveralLayers { .. } => Remedy::ChooseLayers,
             Self::NoCoordinates { .. } => Remedy::ChooseCoordinates,
             Self::CrsNeeded { .. } | Self::UnreadableCrs { .. } => Remedy::SetSourceCrs,
+            Self::CrsForSome { .. } => Remedy::SetMissingCrs,
             Self::CrsDiffers { .. } => Remedy::SetTargetCrs,
             Self::Measures { .. } => Remedy::DropMeasures,
             Self::ColumnsDiffer { .. } => Remedy::AllowSchemaChange,
@@ -162,7 +166,7 @@ impl Error {
             Self::MissingPart { part: "dbf", .. } => Remedy::SkipBadRows,
             Self::BadRow { row, .. } => match &row.problem {
                 Problem::Undecodable { .. } => Remedy::SetEncoding,
-                Problem::AmbiguousComma { .. } => Remedy::SetDecimalSeparator,
+                Problem::AmbiguousSeparator { .. } => Remedy::SetDecimalSeparator,
                 Problem::OutOfRange { .. } | Problem::Unprojectable { .. } => Remedy::SetSourceCrs,
                 _ => Remedy::SkipBadRows,
             },
@@ -173,6 +177,11 @@ impl Error {
     /// Whether the request was wrong, rather than the data or the disk.
     pub fn is_usage(&self) -> bool {
         matches!(self, Self::InvalidOption { .. } | Self::Usage(_) | Self::NoSuchPreset { .. })
+    }
+
+    /// Whether a job that failed in this way has written nothing.
+    pub fn left_nothing(&self) -> bool {
+        !matches!(self, Self::InUse { kept: Some(_), .. } | Self::PartlyDone { .. })
     }
 
     /// This error, from a job that had already published some outputs.
@@ -235,8 +244,8 @@ pub enum Problem {
     Undecodable { column: String, encoding: String, bytes: Vec<u8> },
     #[error("'{value}' in column '{column}' is not a coordinate")]
     NotACoordinate { column: String, value: String },
-    #[error("the comma of '{value}' in column '{column}' could mark decimals or thousands")]
-    AmbiguousComma { column: String, value: String },
+    #[error("the separator of '{value}' in column '{column}' could mark decimals or thousands")]
+    AmbiguousSeparator { column: String, value: String },
     #[error("{value} in column '{column}' is out of range for a {axis}")]
     OutOfRange { column: String, value: f64, axis: &'static str },
     #[error("'{value}' in column '{column}' cannot be written as {wanted} without loss")]

@@ -1,5 +1,6 @@
 //! Notes: every change that a format forced, and anything else worth knowing, each with a count.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -23,6 +24,7 @@ pub enum NoteKind {
     UnknownCrs,
     NotDegrees,
     OutOfRange,
+    CrsReplaced { from: String, to: String },
     NoGeometry,
     CurvesLinearised,
     SurfacesAsMultiPolygons,
@@ -54,6 +56,7 @@ pub enum NoteKind {
     AttributesMissing,
     FormulasWithoutValues,
     LinksNotFollowed { links: Vec<String> },
+    EntitiesLeftOut { kinds: Vec<String> },
     OnePageOfMany,
     SheetLeftOut { sheet: String },
     FilesLeftOut { names: Vec<String> },
@@ -81,11 +84,21 @@ pub enum TextReason {
 }
 
 impl Note {
-    /// Each note with what goes before it in a list: its layer's name, if they are about several.
-    pub fn labelled(notes: &[Self]) -> impl Iterator<Item = (String, &Self)> {
+    /// Each note with what goes before it in a list: the layers that it is about, if the notes are about several.
+    pub fn labelled(notes: &[Self]) -> Vec<(String, &Self)> {
         let several = notes.iter().any(|note| note.layer != notes[0].layer);
-        let label = move |note: &Self| note.layer.as_ref().filter(|_| several).map(|layer| format!("{layer}: "));
-        notes.iter().map(move |note| (label(note).unwrap_or_default(), note))
+        let (mut alike, mut places) = (Vec::<(Vec<&str>, &Self)>::new(), HashMap::new());
+        for note in notes {
+            let at =
+                *places.entry(note.to_string()).or_insert_with(|| (alike.push((Vec::new(), note)), alike.len() - 1).1);
+            alike[at].0.extend(note.layer.as_deref().filter(|_| several));
+        }
+        let label = |layers: Vec<&str>| match layers.len() {
+            0 => String::new(),
+            1..=5 => layers.join(", ") + ": ",
+            count => format!("{} and {} more layers: ", layers[..3].join(", "), count - 3),
+        };
+        alike.into_iter().map(|(layers, note)| (label(layers), note)).collect()
     }
 
     pub fn remedy(&self) -> Option<Remedy> {
@@ -121,6 +134,7 @@ impl fmt::Display for Note {
             OutOfRange => {
                 format!("Longitudes or latitudes are out of range for the declared CRS in {rows}, and were kept")
             }
+            CrsReplaced { from, to } => format!("The source says {from}, and is taken to be in {to} as asked"),
             NoGeometry => "There is no geometry, so the output is plain Parquet".into(),
             CurvesLinearised => format!("Curves became line segments in {rows}, since GeoParquet has no curves"),
             SurfacesAsMultiPolygons => format!("TINs, triangles or polyhedral surfaces became MultiPolygons in {rows}"),
@@ -173,6 +187,9 @@ impl fmt::Display for Note {
                 counted(self.count, "formula")
             ),
             LinksNotFollowed { links } => format!("Network links were not followed: {}", listed(links)),
+            EntitiesLeftOut { kinds } => {
+                format!("Left out {} that GDAL cannot read: {}", counted(self.count, "drawing object"), listed(kinds))
+            }
             OnePageOfMany => "The file says that its service has more features; convert the service's address".into(),
             RingsClosed => format!("Rings that did not end where they began were closed in {rows}"),
             SheetLeftOut { sheet } => {

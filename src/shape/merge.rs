@@ -86,6 +86,9 @@ pub fn for_old_readers(fields: &mut [Field], notes: &mut Notes) {
     for field in fields.iter_mut().filter(|field| old_type(field.data_type()) != *field.data_type()) {
         let before = field.data_type().clone();
         field.set_data_type(old_type(&before));
-        notes.state(retyped(field, &before));
+        // A coarser time has the same name, and a note of its own where a value is cut.
+        if type_name(&before) != type_name(field.data_type()) {
+            notes.state(retyped(field, &before));
+        }
     }
 }

@@ -8,17 +8,18 @@ mod projection;
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow_schema::{DataType, Field, SchemaRef};
 
 use self::geometry::GeometryShaper;
 pub(crate) use self::merge::{for_old_readers, union};
-pub(crate) use self::projection::{Derived, Projection, SourceShape, check_names};
+pub(crate) use self::projection::{Projection, SourceShape, check_names};
 use crate::format::FileSchema;
 use crate::geometry::Rect;
 use crate::job::{GeoParquetVersion, Options};
 use crate::run::{BadRow, Error, NoteKind, Notes, Problem, Result, Revision};
-use crate::values::{Batch, Rows, names, type_name};
+use crate::values::{Batch, Rows, names, numbers, type_name};
 
 /// Shapes the batches of one layer for one output.
 pub(crate) struct Shaper {
@@ -115,6 +116,11 @@ impl Shaper {
     /// Gives a column the output's type, which differs in a merge, in an append, and for old readers.
     fn conform(&self, values: ArrayRef, field: &Field, keep: &[bool], batch: &mut Batch) -> Result<ArrayRef> {
         let (cast, mut misfits) = self.projection.cast(field.name(), &values, field.data_type(), None)?;
+        // Nobody asked for this cast, so it must not make 7 of `007`.
+        if let Some(texts) = values.as_string_opt::<i32>().filter(|_| field.data_type().is_numeric()) {
+            let is_code = |row: &usize| numbers::is_code(texts.value(*row).trim().as_bytes());
+            misfits.extend((0..values.len()).filter(is_code));
+        }
         misfits.retain(|row| keep[*row]);
         if !misfits.is_empty()
             && self.projection.old_readers

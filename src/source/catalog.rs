@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::checksums::Checksums;
+use super::checksums::{Checksums, Passed};
 use super::discover::{Discovery, Found, Neighbours, sibling};
 use super::reader::RawLayer;
 use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, remote, shapefile, table};
@@ -100,6 +100,7 @@ impl Catalog {
         crate::ffi::ready()?;
         let options = &all.read;
         let (mut discovery, mut catalog) = (Discovery::new(output), Self::default());
+        let passed = Passed::default();
         for (source, path) in sources.iter().enumerate() {
             let before = catalog.entries.len();
             if options.sql.is_some() && !address::is_database(path) {
@@ -118,7 +119,7 @@ impl Catalog {
             }
             for found in std::mem::take(&mut discovery.found) {
                 let doubtful = matches!(found, Found::File { doubtful: true, .. });
-                match (entries_of(&found, options), &found) {
+                match (entries_of(&found, &passed, options), &found) {
                     (Err(Error::NotVectorData { .. }), Found::File { location, .. }) if doubtful => {
                         catalog.left_out.push(location.name())
                     }
@@ -208,7 +209,7 @@ impl Catalog {
     }
 }
 
-fn entries_of(found: &Found, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
     let (mut entries, files) = match found {
         Found::Dataset { root, files } => {
             (vec![parquet::entry(root, files.clone(), parquet::Keys::UnderRoot)], files.clone())
@@ -227,9 +228,8 @@ fn entries_of(found: &Found, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
     let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();
     paths.dedup();
     let (bytes, count) = (paths.into_iter().map(|path| size_on_disk(path)).sum::<u64>(), entries.len() as u64);
-    let checksums = Checksums::of(match found {
-        Found::Dataset { root: location, .. } | Found::File { location, .. } => location,
-    });
+    let (Found::Dataset { root: location, .. } | Found::File { location, .. }) = found;
+    let checksums = Checksums::of(location, passed);
     for entry in &mut entries {
         (entry.bytes, entry.checksums) = (bytes / count, checksums.clone());
         if count > 1 {

@@ -1,39 +1,54 @@
 //! Checking an archive against its own checksums. GDAL, which unpacks it, lets most damaged files pass.
 
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
-use std::sync::{Arc, OnceLock};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use super::Location;
-use crate::run::{Error, IoContext, Monitor, Result};
+use crate::run::{Error, IoContext, Monitor, Result, lock};
 
-/// The check of the files that one source has in an archive, which is made once for all its layers.
+const GZIP_FIRST_BYTE: u8 = 0x1f;
+
+/// The files that have passed among a job's sources, each by its archive and its index there.
+pub type Passed = Arc<Mutex<HashSet<(PathBuf, usize)>>>;
+
+/// The check of the files that one source has in an archive.
 #[derive(Clone)]
 pub struct Checksums {
     location: Location,
-    passed: Arc<OnceLock<()>>,
+    passed: Passed,
 }
 
 impl Checksums {
     /// `None` unless it is a ZIP file, or lies in one or in a gzipped file.
-    pub fn of(location: &Location) -> Option<Self> {
-        let may_be_packed =
-            !location.is_on_disk() || ["kmz", "xlsx", "xlsm", "xlsb", "ods"].contains(&location.suffix().as_str());
-        may_be_packed.then(|| Self { location: location.clone(), passed: Arc::default() })
+    pub fn of(location: &Location, passed: &Passed) -> Option<Self> {
+        let is_zip = ["kmz", "xlsx", "xlsm", "xlsb", "ods"].contains(&location.suffix().as_str());
+        (is_zip || !location.is_on_disk()).then(|| Self { location: location.clone(), passed: passed.clone() })
     }
 
     pub fn verify(&self, monitor: &Monitor) -> Result<()> {
-        if self.passed.get().is_some() {
-            return Ok(());
-        }
         let path = &self.location.disk;
-        let file = BufReader::new(File::open(path).reading(path)?);
-        match Location::on_disk(path).open()?.head(2)?.as_slice() {
-            b"PK" => self.verify_zip(file, monitor)?,
-            [0x1f, 0x8b] => self.unpack(flate2::bufread::MultiGzDecoder::new(file), "its contents", monitor)?,
-            _ => {}
+        let mut file = BufReader::new(File::open(path).reading(path)?);
+        if file.fill_buf().reading(path)?.starts_with(b"PK") {
+            return self.verify_zip(file, monitor);
         }
-        self.passed.get_or_init(|| ());
+        self.once(0, || {
+            // A gzip file may be several in a row, and may end in padding.
+            while file.fill_buf().reading(path)?.starts_with(&[GZIP_FIRST_BYTE]) {
+                self.unpack(flate2::bufread::GzDecoder::new(&mut file), "its contents", monitor)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn once(&self, index: usize, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        let file = (self.location.disk.clone(), index);
+        if !lock(&self.passed).contains(&file) {
+            check()?;
+            lock(&self.passed).insert(file);
+        }
         Ok(())
     }
 
@@ -47,8 +62,9 @@ impl Checksums {
             // Its parts, or the archive inside that holds it. Other names than ASCII may be spelled in two ways.
             let is_own =
                 name.to_lowercase().starts_with(&stem) || own.starts_with(&name) || !name.is_ascii() && !own.is_ascii();
-            if is_own && let Ok(member) = archive.by_index(index) {
-                self.unpack(member, &format!("'{name}'"), monitor)?;
+            if is_own {
+                let what = format!("'{name}'");
+                self.once(index, || archive.by_index(index).map_or(Ok(()), |file| self.unpack(file, &what, monitor)))?;
             }
         }
         Ok(())

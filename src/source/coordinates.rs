@@ -13,7 +13,7 @@ use crate::run::units::excerpt;
 use crate::run::{Error, NoteKind, Problem, Result};
 use crate::values::cast::arrow_cast;
 use crate::values::numbers::Notation;
-use crate::values::{Batch, Dialect, as_text, names, numbers};
+use crate::values::{Batch, Convention, Dialect, as_text, names, numbers};
 
 /// Words for x and for y, and whether they mean degrees. Earlier ones win.
 const AXES: [(&[&str], &[&str], bool); 3] = [
@@ -38,6 +38,9 @@ const AXES: [(&[&str], &[&str], bool); 3] = [
     (&["x", "xcoord", "xcoordinate"], &["y", "ycoord", "ycoordinate"], false),
 ];
 const WKT_WORDS: [&str; 7] = ["wkt", "ewkt", "wkb", "geometry", "geom", "shape", "geography"];
+
+/// The decimal separator that the user chose, and the one that the table seems to have.
+type Separator = (DecimalSeparator, Convention);
 
 /// Columns are held by name, since a survey may add one before them.
 #[derive(Clone, Debug)]
@@ -156,7 +159,7 @@ impl Coordinates {
         self
     }
 
-    pub fn geometry(&self, columns: &[&str], separator: DecimalSeparator, batch: &mut Batch) -> Result<BinaryArray> {
+    pub fn geometry(&self, columns: &[&str], separator: Separator, batch: &mut Batch) -> Result<BinaryArray> {
         let rows = batch.faults.rows();
         let index = |name: &str| names::column(columns, name, "for coordinates");
         match self {
@@ -215,7 +218,7 @@ fn axis(
     batch: &mut Batch,
     index: usize,
     column: &str,
-    separator: DecimalSeparator,
+    (separator, convention): Separator,
     hemispheres: [char; 2],
     limit: Option<(&'static str, f64)>,
 ) -> Result<Vec<f64>> {
@@ -227,18 +230,21 @@ fn axis(
             let text = Some(text?.as_bytes().trim_ascii()).filter(|text| !is_missing(text))?;
             // Degrees are never in the thousands, but metres may be.
             let separator = if limit.is_some() { DecimalSeparator::Auto } else { separator };
+            let commas = matches!(convention, Convention::Comma | Convention::LikelyComma);
             let ambiguous = limit.is_none()
                 && separator == DecimalSeparator::Auto
-                && text.contains(&b',')
-                && Notation::Comma.fits(text)
-                && Notation::GroupedPoint.fits(text);
+                && (text.contains(&b',') && Notation::Comma.fits(text) && Notation::GroupedPoint.fits(text)
+                    || commas
+                        && text.contains(&b'.')
+                        && Notation::Point.fits(text)
+                        && Notation::GroupedComma.fits(text));
             let value = numbers::coordinate(text, separator, hemispheres).filter(|_| !ambiguous);
             if value.is_none() {
                 let (column, value) = (column.into(), excerpt(text));
                 batch.faults.mark(
                     row,
                     if ambiguous {
-                        Problem::AmbiguousComma { column, value }
+                        Problem::AmbiguousSeparator { column, value }
                     } else {
                         Problem::NotACoordinate { column, value }
                     },

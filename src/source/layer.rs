@@ -6,7 +6,7 @@ use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field};
 
 use super::LayerEntry;
-use super::coordinates::{Coordinates, is_missing};
+use super::coordinates::{Coordinates, find_axes, is_missing};
 use super::reader::{Form, RawBatch, RawColumn, RawLayer, Scan};
 use super::typing::{Findings, NullValues, check_width, first_batch};
 use crate::geometry::{Crs, GeometryColumn};
@@ -16,7 +16,7 @@ use crate::run::{
     BadRow, Emit, Error, NoteKind, Notes, Pending, Place, Problem, Result, Revision, TextReason, Workers,
 };
 use crate::values::names::{self, UniqueNames};
-use crate::values::{Batch, Built, Cells, Column, Dialect, Reading, Rules, convention_of, type_name};
+use crate::values::{Batch, Built, Cells, Column, Convention, Dialect, Reading, Rules, convention_of, type_name};
 
 /// Where a column's cells are among the reader's fields, and how they are read.
 #[derive(Clone, Debug)]
@@ -46,6 +46,7 @@ pub struct Layer {
     surveyed: bool,
     /// Whether a type stays open until every row is seen.
     undecided: bool,
+    convention: Convention,
     coordinates: Option<Coordinates>,
     options: Arc<ReadOptions>,
     /// Columns to leave as text, for a later stage to cast.
@@ -87,6 +88,7 @@ impl Layer {
             findings: Arc::new(findings),
             surveyed: false,
             undecided: false,
+            convention: Convention::Unknown,
             coordinates: None,
             options,
             as_text,
@@ -123,6 +125,9 @@ impl Layer {
     pub fn all_notes(&self) -> Notes {
         let mut notes = self.raw.notes.clone();
         notes.extend(self.notes.clone());
+        if let Some(own) = self.replaced_crs() {
+            notes.state(NoteKind::CrsReplaced { from: Crs::label(Some(own)), to: Crs::label(self.crs()) });
+        }
         if self.geometries.is_empty() && !self.options.no_geometry {
             notes.state(NoteKind::NoGeometry);
         } else if self.geometries.iter().any(|geometry| geometry.crs.is_none()) {
@@ -139,12 +144,14 @@ impl Layer {
     /// Derives the columns from the findings.
     fn name_columns(&mut self) -> Result<()> {
         let findings = self.findings.clone();
-        let convention = convention_of(findings.evidence.iter(), self.raw.traits.semicolons);
         let name_of = |raw: usize| match findings.keys.get(raw) {
             Some(key) => self.rules.decoder.column_name(&key.name, &self.entry.origin),
             None => Ok(findings.fields[raw].name.clone()),
         };
         let source_names = (0..findings.fields.len()).map(name_of).collect::<Result<Vec<_>>>()?;
+        let degrees =
+            find_axes(&source_names).filter(|(.., degrees)| *degrees).map_or(Vec::new(), |(x, y, _)| vec![x, y]);
+        self.convention = convention_of(&findings.evidence, &degrees, self.raw.traits.semicolons);
         // A feature's id leads, unless a property has that name. Its other members follow the properties.
         let id_is_free = !findings.keys.iter().any(|key| !key.member && key.name.eq_ignore_ascii_case(b"id"));
         let rank = |raw: &usize| {
@@ -173,7 +180,7 @@ impl Layer {
             let (reading, reason) = if inferred && as_text.contains(&index) {
                 (Reading::Text, None)
             } else {
-                findings.evidence[raw].reading(convention)
+                findings.evidence[raw].reading(self.convention)
             };
             if name != wanted[index] {
                 self.notes.state(NoteKind::Renamed { from: wanted[index].clone(), to: name.clone() });
@@ -216,14 +223,7 @@ impl Layer {
                 arrow_array::cast::AsArray::as_string_opt::<i32>(array)?.iter().flatten().next().map(Vec::from)
             }
         };
-        let parse = |text: &String| {
-            Crs::parse(text).map_err(|reason| Error::InvalidOption {
-                option: "source-crs",
-                value: text.clone(),
-                reason,
-            })
-        };
-        let chosen_crs = self.options.source_crs.as_ref().map(parse).transpose()?;
+        let chosen_crs = parsed_crs("source-crs", &self.options.source_crs)?;
         let stated_crs = chosen_crs.as_ref().or_else(|| self.raw.geometries.first()?.crs.as_ref());
         let found = Coordinates::find(
             &self.column_names(),
@@ -248,7 +248,24 @@ impl Layer {
                 .filter(|(at, column)| *at == 0 || column.crs.is_none())
                 .for_each(|(_, column)| column.crs = Some(crs.clone()));
         }
+        self.fill_missing_crs()
+    }
+
+    fn fill_missing_crs(&mut self) -> Result<()> {
+        let crs = parsed_crs("missing-crs", &self.options.missing_crs)?;
+        self.geometries.iter_mut().for_each(|column| column.crs = column.crs.take().or(crs.clone()));
         Ok(())
+    }
+
+    /// Whether the source has geometry and says nothing of its CRS, whatever the options say.
+    pub(crate) fn states_no_crs(&self) -> bool {
+        !self.geometries.is_empty() && self.raw.geometries.first().is_none_or(|column| column.crs.is_none())
+    }
+
+    /// The CRS that the source states, if an option has put another in its place.
+    pub(crate) fn replaced_crs(&self) -> Option<&Crs> {
+        let own = self.raw.geometries.first()?.crs.as_ref().filter(|_| !self.raw.traits.assumed_crs)?;
+        (self.options.source_crs.is_some() && !own.is_same(self.crs()?)).then_some(own)
     }
 
     /// The layer with every type decided, which for ambiguous dates or numbers takes a look at all rows.
@@ -288,6 +305,7 @@ impl Layer {
             Revision::NotDegrees => {
                 self.assumed_crs = false;
                 self.geometries.iter_mut().for_each(|geometry| geometry.crs = None);
+                self.fill_missing_crs()?;
             }
             Revision::Widening(_) => {}
             Revision::DecimalCommas(column) => self.comma_columns.push(column.clone()),
@@ -331,7 +349,8 @@ impl Layer {
         let mut batch =
             Batch { columns, geometries: raw.geometries, faults: raw.faults, share: raw.share, notes: raw.notes };
         if let Some(coordinates) = &self.coordinates {
-            let geometry = coordinates.geometry(&self.column_names(), self.decimal_separator(), &mut batch)?;
+            let geometry =
+                coordinates.geometry(&self.column_names(), (self.decimal_separator(), self.convention), &mut batch)?;
             batch.geometries.insert(0, geometry);
         }
         batch.geometries.truncate(self.geometries.len());
@@ -364,6 +383,12 @@ impl Layer {
         }
         Ok(array)
     }
+}
+
+fn parsed_crs(option: &'static str, text: &Option<String>) -> Result<Option<Crs>> {
+    let parse =
+        |text: &String| Crs::parse(text).map_err(|reason| Error::InvalidOption { option, value: text.clone(), reason });
+    text.as_ref().map(parse).transpose()
 }
 
 fn successor(raw: &RawLayer) -> Result<RawLayer> {

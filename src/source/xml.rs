@@ -64,18 +64,19 @@ fn too_deep() -> String {
     format!("its elements nest deeper than the limit of {XML_DEPTH} levels")
 }
 
-/// Calls `visit` with the local names of each element and of those around it, as far as the document can be read.
-pub fn walk(input: &Input, options: &ReadOptions, mut visit: impl FnMut(&[String])) -> Result<()> {
+/// Calls `visit` with the local names of each element and of those around it, and its tag, as far as the document can
+/// be read.
+pub fn walk(input: &Input, options: &ReadOptions, mut visit: impl FnMut(&[String], &BytesStart)) -> Result<()> {
     let on_start = |event: Event, path: &[String]| {
-        if let Event::Start(_) = event {
-            visit(path);
+        if let Event::Start(tag) = event {
+            visit(path, &tag);
         }
         Ok(())
     };
     events(input, options, on_start).map(drop)
 }
 
-/// Writes the document to `copy` in UTF-8. `rename` sees what [`walk`] shows, and may give an element another name.
+/// Writes the document to `copy` in UTF-8. `rename` sees the names that [`walk`] shows, and may give an element another name.
 pub fn copy_renaming(
     input: &Input,
     options: &ReadOptions,

@@ -25,6 +25,7 @@ pub enum Dialect {
     Int64,
     Double,
     Date,
+    Time,
     Timestamp,
 }
 
@@ -180,6 +181,7 @@ impl Evidence {
             Dialect::Int64 => (INT64 | POINT | COMMA, VALUE),
             Dialect::Double => (POINT | COMMA, VALUE),
             Dialect::Date => (YEAR_FIRST, VALUE),
+            Dialect::Time => (TIME, VALUE),
             Dialect::Timestamp => (YEAR_FIRST, VALUE | CLOCK),
         };
         Self { dialect, fits, seen, balance: 0, misfits: false }
@@ -294,9 +296,9 @@ impl Evidence {
         } else if let (Some(point), Some(comma), true) = (first(POINTS), first(COMMAS), has(SEPARATOR)) {
             // Every cell is like 1.234, or every cell like 1,234.
             match (convention, fits(POINT)) {
-                (Convention::Point, _) | (Convention::Unknown | Convention::LikelyComma, true) => point,
+                (Convention::Point, _) | (Convention::Unknown, true) => point,
                 (Convention::Comma | Convention::LikelyComma, false) => comma,
-                (Convention::Comma, true) | (Convention::Unknown, false) => return text(TextReason::AmbiguousNumbers),
+                _ => return text(TextReason::AmbiguousNumbers),
             }
         } else if let Some(double) = first(POINTS | COMMAS) {
             double
@@ -330,13 +332,15 @@ pub enum Convention {
     Unknown,
 }
 
-pub fn convention_of<'a>(columns: impl Iterator<Item = &'a Evidence> + Clone, semicolons: bool) -> Convention {
+/// `degrees` are the indices of the columns of longitude and latitude, where a point never marks thousands.
+pub fn convention_of(columns: &[Evidence], degrees: &[usize], semicolons: bool) -> Convention {
+    let has_points = |at: &usize| columns[*at].seen & SEPARATOR != 0 && columns[*at].fits & POINT != 0;
     let only = |ours: u16, theirs: u16| {
         columns
-            .clone()
+            .iter()
             .any(|column| column.seen & SEPARATOR != 0 && column.fits & ours != 0 && column.fits & theirs == 0)
     };
-    match (only(POINTS, COMMAS), only(COMMAS, POINTS)) {
+    match (only(POINTS, COMMAS) || degrees.iter().any(has_points), only(COMMAS, POINTS)) {
         (true, false) => Convention::Point,
         (false, true) => Convention::Comma,
         (false, false) if semicolons => Convention::LikelyComma,

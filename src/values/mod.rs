@@ -23,6 +23,6 @@ pub use cast::{as_text, type_name};
 pub(crate) use cells::{Cells, CellsBuilder, Span};
 pub use condition::Condition;
 pub use decoder::Decoder;
-pub(crate) use evidence::{Dialect, Evidence, Reading, convention_of, inferred};
+pub(crate) use evidence::{Convention, Dialect, Evidence, Reading, convention_of, inferred};
 pub use rows::Rows;
 pub(crate) use rows::{Group, Picks, Selection, Stretch};

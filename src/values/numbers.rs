@@ -74,6 +74,13 @@ pub fn is_whole(text: &[u8]) -> bool {
     !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)
 }
 
+/// Whether a number would lose something of the text, as it would of `007` or `+4930123`.
+#[inline]
+pub fn is_code(text: &[u8]) -> bool {
+    matches!(text, [b'0', b'0'..=b'9', ..] | [b'-' | b'+', b'0', b'0'..=b'9', ..])
+        || text.starts_with(b"+") && is_whole(text)
+}
+
 #[inline]
 pub fn double(text: &[u8], notation: Notation, strictness: Strictness) -> Option<f64> {
     match notation {
@@ -86,11 +93,8 @@ pub fn double(text: &[u8], notation: Notation, strictness: Strictness) -> Option
 fn pointed(text: &[u8], strictness: Strictness) -> Option<f64> {
     const EXACT_DIGITS: usize = 15;
     let value: f64 = fast_float2::parse(text).ok()?;
-    if strictness == Strictness::Codes {
-        let padded = matches!(text, [b'0', b'0'..=b'9', ..] | [b'-' | b'+', b'0', b'0'..=b'9', ..]);
-        if padded || text[0] == b'+' && is_whole(text) {
-            return None;
-        }
+    if strictness == Strictness::Codes && is_code(text) {
+        return None;
     }
     // A long integer is an id that a double would round, and an overflow is not the number that was written.
     let rounded =
@@ -143,14 +147,16 @@ pub fn has_extra_digits(text: &[u8]) -> bool {
     text.len() > HELD && (text.ends_with(b"0") && is_rounded() || text.len() > HELD + 1 && is_long())
 }
 
-/// A number in the first notation that fits it and the separator.
+/// A number in the first notation that fits it, starting with those of the separator.
 pub fn any_double(text: &[u8], separator: DecimalSeparator) -> Option<f64> {
-    let notations: &[Notation] = match separator {
-        DecimalSeparator::Auto => &[Notation::Point, Notation::Comma, Notation::GroupedPoint, Notation::GroupedComma],
-        DecimalSeparator::Point => &POINTS,
-        DecimalSeparator::Comma => &COMMAS,
+    let notations = match separator {
+        DecimalSeparator::Auto => {
+            [[Notation::Point, Notation::Comma], [Notation::GroupedPoint, Notation::GroupedComma]]
+        }
+        DecimalSeparator::Point => [POINTS, COMMAS],
+        DecimalSeparator::Comma => [COMMAS, POINTS],
     };
-    notations.iter().find_map(|notation| double(text, *notation, Strictness::Declared))
+    notations.as_flattened().iter().find_map(|notation| double(text, *notation, Strictness::Declared))
 }
 
 /// A coordinate: a decimal with its minus at either end, or degrees, minutes and seconds. `hemispheres` holds the
@@ -184,7 +190,7 @@ fn sexagesimal(text: &str, [positive, negative]: [char; 2]) -> Option<f64> {
         let value: f64 = part.replace(',', ".").parse().ok()?;
         let whole_digits = part.chars().take_while(char::is_ascii_digit).count();
         if index > 2
-            || if index == 0 { value > 360.0 } else { value >= 60.0 || whole_digits > 2 }
+            || if index == 0 { value > 360.0 && !last } else { value >= 60.0 || whole_digits > 2 }
             || !part.chars().all(|c| c.is_ascii_digit() || last && ".,".contains(c))
         {
             return None;

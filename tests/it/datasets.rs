@@ -113,11 +113,11 @@ fn an_append_refuses_another_layout_crs_or_schema() {
 #[test]
 fn an_append_keeps_codes_out_of_a_column_of_numbers() {
     let desk = Desk::new();
-    for (name, zip) in [("a", "12345"), ("b", "01234"), ("c", "")] {
+    for (name, zip) in [("a", "12345"), ("b", "01234"), ("c", "NA")] {
         desk.write(&format!("{name}.csv"), format!("zip,x,y\n{zip},1,2\n"));
     }
     desk.run("convert a.csv out --append");
-    desk.refuses("convert b.csv out --append", &["'zip' is int64", "text"]);
+    desk.refuses("convert b.csv out --append", &["'01234'", "without loss"]);
     desk.run("convert c.csv out --append");
     assert_eq!(desk.column("out", "zip").len(), 2);
 }

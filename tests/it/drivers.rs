@@ -211,3 +211,72 @@ fn sqlite_keeps_long_integers_among_reals_and_fine_times() {
         assert_eq!([table.column("big"), table.column("at")], [["9007199254740993"], ["12:30:01.123456"]], "{name}");
     }
 }
+
+#[test]
+fn each_gml_column_has_the_whole_crs_that_it_states() {
+    let desk = Desk::new();
+    let point = |name: &str, crs: &str| {
+        format!(r#"<{name}><gml:Point srsName="urn:ogc:def:crs{crs}"><gml:pos>50 7</gml:pos></gml:Point></{name}>"#)
+    };
+    let write = |sites: &[String]| {
+        let members: String =
+            sites.iter().map(|site| format!("<gml:featureMember><site>{site}</site></gml:featureMember>")).collect();
+        desk.write("a.gml", format!(r#"<all xmlns:gml="http://www.opengis.net/gml">{members}</all>"#));
+    };
+    write(&[point("a", ":EPSG::4258") + &point("b", ",crs:EPSG::25832,crs:EPSG::5783")]);
+    let columns = desk.convert("a.gml").geo()["columns"].clone();
+    assert!(columns["a"]["crs"]["id"]["code"] == 4258 && columns["b"]["crs"]["type"] == "CompoundCRS", "{columns}");
+    write(&[point("a", ":EPSG::4258"), point("a", ":EPSG::25832")]);
+    desk.refuses("convert a.gml out.parquet", &["different CRSs"]);
+}
+
+#[test]
+fn a_modern_dxf_is_utf_8_and_what_it_loses_is_noted() {
+    let desk = Desk::new();
+    let pairs = "0 SECTION 2 HEADER 9 $ACADVER 1 AC1032 9 $DWGCODEPAGE 3 ANSI_1252 0 ENDSEC 0 SECTION 2 ENTITIES \
+                 0 POINT 8 Straße 10 1 20 2 0 XLINE 8 0 0 ENDSEC 0 EOF ";
+    desk.write("a.dxf", pairs.replace(' ', "\n"));
+    let table = desk.convert("a.dxf --json");
+    assert!(table.column("Layer") == ["Straße"] && table.printed.contains("XLINE"), "{}", table.printed);
+}
+
+#[test]
+fn an_editor_s_osm_file_keeps_every_tag() {
+    let desk = Desk::new();
+    let node = |id, tag| format!(r#"<node id="{id}" lat="1" lon="2" version="3"><tag k="{tag}" v="9"/></node>"#);
+    desk.write(
+        "a.osm",
+        format!(r#"<?xml version="1.0"?><osm version="0.6">{}{}</osm>"#, node(-1, "ele"), node(-2, "FIXME")),
+    );
+    let table = desk.convert("a.osm --layer points");
+    assert_eq!([table.column("ele"), table.column("osm_version")], [["9", "∅"], ["3", "3"]]);
+    assert!(table.column("other_tags")[1].contains("FIXME"));
+    desk.write("b.osm", r#"<osm version="0.6"><way id="1"><nd ref="1" lat="1" lon="1"/></way></osm>"#);
+    desk.refuses("convert b.osm out", &["Overpass"]);
+}
+
+#[test]
+fn a_mapinfo_text_object_keeps_its_words() {
+    let desk = Desk::new();
+    let head = "Version 300\nCharset \"Neutral\"\nDelimiter \",\"\nColumns 1\n  n Integer\nData\n";
+    desk.write("a.mif", format!("{head}\nPoint 1 2\nText\n \"Main Street\"\n 1 2 3 4\n"));
+    desk.write("a.mid", "1\n2\n");
+    assert_eq!(desk.convert("a.mif").column("label"), ["∅", "Main Street"]);
+}
+
+#[test]
+fn a_sqlite_file_gives_its_plain_tables_and_values_that_defy_their_types() {
+    let desk = Desk::new();
+    let dataset = desk.layers("a.sqlite", &[], &[("a", &random_features(1, "POINT", "")[..1])]);
+    for sql in [
+        "CREATE TABLE owners (id INTEGER, share REAL, at TIME)",
+        "INSERT INTO owners VALUES (5000000000, 'unsure', '12:30')",
+    ] {
+        dataset.execute_sql(sql, None, Dialect::DEFAULT).unwrap();
+    }
+    drop(dataset);
+    desk.run("convert a.sqlite out");
+    assert_eq!(desk.files("out"), ["a.parquet", "owners.parquet"]);
+    let table = desk.convert("a.sqlite --layer owners");
+    assert_eq!(["id", "share", "at"].map(|name| table.column(name).remove(0)), ["5000000000", "unsure", "12:30:00"]);
+}

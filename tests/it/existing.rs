@@ -89,7 +89,9 @@ fn a_dataset_is_never_put_over_or_into_others() {
     desk.write("depots.csv", STOPS);
     desk.run("convert stops.csv depots.csv out --partitioned");
     desk.refuses("convert stops.csv out --partitioned --overwrite", &["'depots/'", "--force"]);
-    for line in ["stops.csv depots.csv out/stops --append", "depots.csv out/stops"] {
+    for line in
+        ["stops.csv depots.csv out/stops --append", "depots.csv out/stops", "depots.csv out/stops/more/a.parquet"]
+    {
         desk.refuses(&format!("convert {line}"), &["is a dataset"]);
     }
 }

@@ -50,3 +50,15 @@ fn a_bow_tie_is_repaired_only_when_asked() {
     assert_eq!(desk.convert("a.csv").wkt(), [bow_tie]);
     assert!(desk.convert("a.csv --make-valid").wkt()[0].starts_with("MULTIPOLYGON"));
 }
+
+#[test]
+fn a_crs_that_some_layers_lack_never_replaces_that_of_the_others() {
+    let desk = Desk::new();
+    desk.write("in/bare.csv", "x,y\n1,2\n");
+    desk.run("convert stops.csv in/known.parquet --to-crs EPSG:3857");
+    desk.refuses("convert in out --source-crs EPSG:27700", &["'known'", "EPSG:3857", "--missing-crs"]);
+    desk.run("convert in out --missing-crs EPSG:27700");
+    let code = |name: &str| desk.convert(&format!("out/{name}.parquet")).geometry()["crs"]["id"]["code"].clone();
+    assert_eq!(["bare", "known"].map(code), [27700, 3857]);
+    assert!(desk.run("convert in/known.parquet a.parquet --source-crs EPSG:27700").contains("says EPSG:3857"));
+}

@@ -326,14 +326,18 @@ fn geojson_keeps_geometry_beside_a_null_member_and_one_crs() {
     desk.refuses("convert b.geojson out.parquet", &["different CRSs"]);
 }
 
+fn write_parquet(desk: &Desk, name: &str, columns: Vec<(&str, arrow_array::ArrayRef)>) {
+    let rows = arrow_array::RecordBatch::try_from_iter(columns).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
+    writer.write(&rows).unwrap();
+    desk.write(name, writer.into_inner().unwrap());
+}
+
 #[test]
 fn parquet_columns_of_one_name_both_survive() {
     let desk = Desk::new();
     let column = |value: i64| ("n", std::sync::Arc::new(arrow_array::Int64Array::from(vec![value])) as _);
-    let rows = arrow_array::RecordBatch::try_from_iter([column(1), column(2)]).unwrap();
-    let mut writer = parquet::arrow::ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
-    writer.write(&rows).unwrap();
-    desk.write("a.parquet", writer.into_inner().unwrap());
+    write_parquet(&desk, "a.parquet", vec![column(1), column(2)]);
     let table = desk.convert("a.parquet --no-geometry");
     assert_eq!([table.column("n"), table.column("n_1")], [["1"], ["2"]]);
 }
@@ -351,4 +355,28 @@ fn every_line_of_joined_files_is_read_by_either_reader() {
     desk.write("a.json", format!("{line},\n{line}\n"));
     desk.write("b.json", format!("\u{feff}{line}\n").repeat(2));
     assert_eq!(["a.json --reader gdal", "b.json"].map(|source| desk.convert(source).rows.num_rows()), [2, 2]);
+}
+
+#[test]
+fn a_parquet_interval_keeps_its_months() {
+    let desk = Desk::new();
+    let months = std::sync::Arc::new(arrow_array::IntervalYearMonthArray::from(vec![Some(15), None]));
+    write_parquet(&desk, "a.parquet", vec![("age", months)]);
+    assert_eq!(desk.convert("a.parquet --no-geometry").column("age"), ["P1Y3M0DT0S", "∅"]);
+}
+
+#[test]
+fn points_that_may_mark_thousands_are_not_guessed_at() {
+    let desk = Desk::new();
+    desk.write("a.csv", "people;x;y\n1.084;1;2\n330;3;4\n");
+    assert_eq!(desk.convert("a.csv").column("people"), ["1.084", "330"]);
+    desk.write("b.csv", "size;lon;lat\n1.084;4.125;52.125\n");
+    assert_eq!(desk.convert("b.csv").type_of("size"), DataType::Float64);
+    desk.write("c.csv", "x;y\n356.000;5.645.000\n");
+    desk.refuses("convert c.csv out.parquet", &["356.000", "--decimal-separator"]);
+    desk.write("d.csv", "x;y\n512034E;4512034.5 N\n");
+    assert_eq!(
+        desk.convert("d.csv --decimal-separator comma").geometry()["bbox"],
+        json!([512034.0, 4512034.5, 512034.0, 4512034.5])
+    );
 }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::super::reader::{CHUNK_BYTES, RawBatch, Scan};
 use super::columns::ColumnBuilder;
-use super::{GdalReader, Route, SHAPEFILE, warnings};
+use super::quirks::label_of;
+use super::sqlite::LooseTable;
+use super::{GdalReader, MAPINFO, Route, SHAPEFILE, warnings};
 use crate::ffi::{self, Feature, FieldKind, FieldValue, Layer};
 use crate::geometry::WkbBuilder;
 use crate::geometry::repair::from_hex;
@@ -61,6 +63,13 @@ impl<'a> BatchBuilder<'a> {
                         FieldValue::Bytes(&unpacked)
                     }
                     text => text,
+                },
+                None if self.reader.label == Some(index) => match label_of(feature.style()) {
+                    Some(words) => {
+                        unpacked = words;
+                        FieldValue::Bytes(&unpacked)
+                    }
+                    None => FieldValue::Null,
                 },
                 None => feature.value(index, column.kind),
             };
@@ -120,6 +129,15 @@ impl<'a> Cursor<'a> {
             .transpose()
             .map_err(failed)?;
         reader.guessed.keys().for_each(|field| layer.read_as_text(*field));
+        if reader.loose.is_some() && reader.source.handles.driver == "SQLite" {
+            // GDAL would fail on the values that are read as text for that very reason.
+            let as_text = reader.fields.iter().enumerate().filter(|(index, _)| reader.is_read_as_text(*index));
+            let known = layer.fields().len();
+            let names = as_text
+                .filter(|(index, _)| *index < known)
+                .map(|(_, field)| String::from_utf8_lossy(&field.name).into());
+            layer.ignore(&names.collect::<Vec<_>>());
+        }
         match reader.route {
             Route::Interleaved => layer.restart_interleaved(),
             _ => drop(layer.seek(0)),
@@ -152,9 +170,15 @@ impl<'a> Cursor<'a> {
                     self.layer.seek(end);
                     break;
                 }
-                (Some(feature), None) => {
+                (Some(mut feature), None) => {
+                    if driver == MAPINFO && self.reader.label.is_none() && label_of(feature.style()).is_some() {
+                        return Err(Error::Revise(Revision::Reader));
+                    }
                     self.failures = 0;
                     batch.push(at + 1, feature, self.texts.as_mut().and_then(Layer::next_feature));
+                }
+                (Some(_), Some(_)) if self.reader.loose.as_ref().is_some_and(LooseTable::is_unchecked) => {
+                    return Err(Error::Revise(Revision::Reader));
                 }
                 (Some(_), Some(cause)) => {
                     self.texts.iter_mut().for_each(|texts| drop(texts.next_feature()));

@@ -1,14 +1,17 @@
-//! GML without a schema. GDAL keeps only the last geometry of each feature, unless a `.gfs` file lists them all, and
-//! its older versions pass over a feature's `boundedBy`, unless it has another name.
+//! GML. Without a schema GDAL keeps only the last geometry of each feature, unless a `.gfs` file lists them all, and
+//! its older versions pass over a feature's `boundedBy`, unless it has another name. It also gives all of a layer's
+//! geometries one CRS, without any vertical part.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::sync::Arc;
 
 use super::super::Location;
 use super::super::xml::{self, Element, Tag, Tags, Tree};
 use super::handles::Handles;
+use super::quirks::Beside;
 use crate::ffi;
+use crate::geometry::Crs;
 use crate::job::ReadOptions;
 use crate::run::{Error, IoContext, Result, limits};
 
@@ -51,14 +54,40 @@ struct Survey {
     /// The paths from the document's root to properties that one feature has more than once.
     repeated: HashSet<Vec<String>>,
     has_bounds: bool,
+    /// The names of all elements inside features.
+    names: HashSet<String>,
+    stated_crs: StatedCrs,
+}
+
+/// Each `srsName` of each layer, with the name of the column whose geometries have it.
+#[derive(Default)]
+pub struct StatedCrs(BTreeSet<[String; 3]>);
+
+impl StatedCrs {
+    /// The different CRSs of one column, or of all. None are given if one cannot be understood.
+    pub fn of(&self, layer: &str, column: Option<&str>) -> Vec<Crs> {
+        let stated = self.0.iter().filter(|[of, name, _]| of == layer && column.is_none_or(|column| column == name));
+        let mut different = Vec::<Crs>::new();
+        for crs in stated.map(|[.., name]| Crs::parse(name)).collect::<Result<Vec<_>, _>>().unwrap_or_default() {
+            different.extend(different.iter().all(|known| !known.is_same(&crs)).then_some(crs));
+        }
+        different
+    }
 }
 
 /// The same handles, or if they would lose a property, new ones on a copy with a `.gfs` file beside it.
-pub fn with_every_property(location: &Location, handles: Arc<Handles>, options: &ReadOptions) -> Result<Arc<Handles>> {
+pub fn with_every_property(
+    location: &Location,
+    handles: Arc<Handles>,
+    beside: &mut Beside,
+    options: &ReadOptions,
+) -> Result<Arc<Handles>> {
     let layers: Vec<String> = handles.layers()?.into_iter().map(|(_, name)| name).collect();
     let survey = Survey::of(location, &layers, options)?;
     let hides_bounds = survey.has_bounds && ffi::gdal_version() < KEEPS_BOUNDS;
-    if survey.several.is_empty() && !hides_bounds {
+    let loses_some = !survey.repeated.is_empty() || !beside.has_schema && (!survey.several.is_empty() || hides_bounds);
+    if !loses_some {
+        beside.stated_crs = survey.stated_crs.into();
         return Ok(handles);
     }
     let folder = tempfile::tempdir().writing(&std::env::temp_dir())?;
@@ -69,7 +98,8 @@ pub fn with_every_property(location: &Location, handles: Arc<Handles>, options: 
         Some((_, [name])) if hides_bounds && name == "boundedBy" => Some("bounded_by".into()),
         Some((_, [.., name])) if survey.repeated.contains(path) => {
             let number = *uses.entry(path.into()).and_modify(|uses| *uses += 1).or_insert(1);
-            (2..=MOST_REPEATS).contains(&number).then(|| format!("{name}_{number}"))
+            let mut names = (1..).map(|marks| format!("{name}{}{number}", "_".repeat(marks)));
+            names.find(|name| !survey.names.contains(name)).filter(|_| (2..=MOST_REPEATS).contains(&number))
         }
         Some(_) => None,
     })?;
@@ -84,6 +114,7 @@ pub fn with_every_property(location: &Location, handles: Arc<Handles>, options: 
     let found = fs::read_to_string(&schema).reading(&schema)?;
     fs::write(&schema, listing(&found, &survey).map_err(|cause| Error::unreadable(location, cause))?)
         .writing(&schema)?;
+    (beside.has_schema, beside.stated_crs) = (false, survey.stated_crs.into());
     Handles::open(&copy, location, &[], Some(folder), options)
 }
 
@@ -112,7 +143,7 @@ impl Survey {
     fn of(location: &Location, layers: &[String], options: &ReadOptions) -> Result<Self> {
         let (mut survey, mut features) = (Self::default(), Features::among(layers));
         let (mut geometry_depth, mut in_feature) = (usize::MAX, HashSet::new());
-        xml::walk(&location.open()?, options, |path| {
+        xml::walk(&location.open()?, options, |path, tag| {
             if path.len() > geometry_depth {
                 return;
             }
@@ -127,15 +158,25 @@ impl Survey {
                     known.extend(
                         (known.len() < limits::COLUMNS && !known.contains(&property)).then(|| property.clone()),
                     );
+                    if let Some(stated) = tag.try_get_attribute("srsName").ok().flatten()
+                        && survey.stated_crs.0.len() < limits::COLUMNS
+                    {
+                        survey.stated_crs.0.insert([layer.clone(), column_name(&property), stated.value.into()]);
+                    }
                     survey.several.extend((!in_feature.is_empty()).then(|| layer.clone()));
                     survey.repeated.extend((!in_feature.insert(property)).then(|| path[..path.len() - 1].into()));
                     geometry_depth = path.len();
                 }
+                Some((_, [.., name])) if !survey.names.contains(name) => drop(survey.names.insert(name.clone())),
                 Some(_) => {}
             }
         })?;
         Ok(survey)
     }
+}
+
+fn column_name(property: &str) -> String {
+    property.replace('|', "_")
 }
 
 /// GDAL's own `.gfs` text, with all geometry properties in place of the one that it chose.
@@ -150,7 +191,7 @@ fn listing(schema: &str, survey: &Survey) -> Result<String, String> {
         };
         let kept: String = class.children().filter(|part| !part.name().starts_with("Geom")).map(whole).collect();
         let geometry = |path: &String| {
-            let name = path.replace('|', "_");
+            let name = column_name(path);
             format!("<GeomPropertyDefn><Name>{name}</Name><ElementPath>{path}</ElementPath></GeomPropertyDefn>")
         };
         format!("<GMLFeatureClass>{kept}{}</GMLFeatureClass>", paths.iter().map(geometry).collect::<String>())

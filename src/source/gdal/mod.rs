@@ -1,10 +1,12 @@
 //! Every format that GDAL reads: feature by feature, or by its Arrow stream where that is quicker and right.
 
 mod columns;
+mod dxf;
 mod features;
 mod geopackage;
 mod gml;
 mod handles;
+mod osm;
 mod quirks;
 mod sqlite;
 mod stream;
@@ -25,13 +27,24 @@ use crate::run::{Emit, Error, NoteKind, Notes, Result};
 use crate::values::{Decoder, Dialect};
 
 const SHAPEFILE: &str = "ESRI Shapefile";
+const MAPINFO: &str = "MapInfo File";
 
 /// The files among `neighbours` may say what the layers must hold.
 pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    let (beside, links) = (quirks::Beside::of(location, neighbours)?, quirks::gpx_links(location, options)?);
-    let mut handles = Handles::open(location, location, links.as_deref().as_slice(), None, options)?;
-    if handles.driver == "GML" && !beside.has_schema {
-        handles = gml::with_every_property(location, handles, options)?;
+    let mut beside = quirks::Beside::of(location, neighbours)?;
+    let open = |extra: Option<String>| Handles::open(location, location, extra.as_deref().as_slice(), None, options);
+    let mut handles = match location.suffix().as_str() {
+        "gpx" => open(Some(quirks::gpx_links(location, options)?))?,
+        "dxf" => {
+            let encoding;
+            (encoding, beside.notes) = dxf::survey(location, options)?;
+            open(encoding)?
+        }
+        "osm" | "pbf" => osm::open(location, options)?,
+        _ => open(None)?,
+    };
+    if handles.driver == "GML" {
+        handles = gml::with_every_property(location, handles, &mut beside, options)?;
     }
     entries_of(&handles, location, &beside, options)
 }
@@ -106,6 +119,8 @@ struct GdalReader {
     loose: Option<sqlite::LooseTable>,
     /// For a table of a GeoPackage whose pages can be read directly.
     plain: Option<geopackage::PlainTable>,
+    /// The field that is added for the words of MapInfo's text objects, once one has been met.
+    label: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +156,7 @@ impl Source {
             let rows = self.beside.records.or_else(|| layer.count(driver == "WFS"));
             let (seen, mut notes) = (fields.len(), self.handles.notes.clone());
             notes.extend(warnings());
+            notes.extend(self.beside.notes.clone());
             let mut reader = GdalReader {
                 source: self.clone(),
                 name: layer.name(),
@@ -152,7 +168,12 @@ impl Source {
                 route: Route::Serial,
                 loose: None,
                 plain: None,
+                label: None,
             };
+            if driver == MAPINFO && careful {
+                reader.label = Some(reader.fields.len());
+                reader.fields.push(FieldInfo::new(b"label".into(), FieldKind::Text));
+            }
             if in_sqlite {
                 reader.look_into_sqlite(dataset, &geometries, careful)?;
             }
@@ -202,11 +223,22 @@ impl Source {
         if let Some(cause) = ffi::take_failure().filter(|_| needs_crs && found.iter().any(|info| info.srs.is_none())) {
             return Err(unreadable(cause));
         }
-        let mut columns = Vec::new();
+        let (mut columns, alone) = (Vec::new(), found.len() == 1);
         for info in found {
             let crs = match info.srs.filter(|_| self.decoder.is_none()).map(|srs| Crs::of(&srs)).transpose() {
                 Err(cause) if needs_crs => return Err(unreadable(cause)),
                 crs => crs.unwrap_or_default().filter(|crs| !crs.is_placeholder()),
+            };
+            let stated = self.beside.stated_crs.of(&layer.name(), Some(&*info.name).filter(|_| !alone));
+            let crs = match stated.as_slice() {
+                [only] => Some(only.clone()),
+                [first, second, ..] if needs_crs && (crs.is_none() || !alone) => {
+                    let [first, second] = [first, second].map(|crs| Crs::label(Some(crs)));
+                    let cause =
+                        format!("the geometries of '{}' are in different CRSs, {first} and {second}", layer.name());
+                    return Err(Error::unreadable(&self.handles.origin, cause));
+                }
+                _ => crs,
             };
             let name = Some(info.name).filter(|name| !name.is_empty()).unwrap_or("geometry".into());
             columns.push(GeometryColumn { name, ..GeometryColumn::planar(crs) });

@@ -1,12 +1,14 @@
 //! What single drivers would lose without a word, and what the files beside a source say about it.
 
 use std::io::{BufRead, BufReader};
+use std::sync::Arc;
 
 use super::super::discover::{Neighbours, sibling};
 use super::super::{Location, xml};
+use super::gml::StatedCrs;
 use crate::ffi::{FieldInfo, FieldKind};
 use crate::job::ReadOptions;
-use crate::run::{Error, Result};
+use crate::run::{Error, Notes, Result};
 use crate::values::Dialect;
 
 /// The numbers of the GPX standard. Any other comes from an extension.
@@ -35,6 +37,9 @@ pub struct Beside {
     /// The records of a MIF's `.mid`. GDAL stops where the shapes do.
     pub records: Option<u64>,
     pub has_schema: bool,
+    pub stated_crs: Arc<StatedCrs>,
+    /// On what the driver leaves out.
+    pub notes: Notes,
 }
 
 impl Beside {
@@ -60,6 +65,7 @@ impl Beside {
                 .map(count)
                 .transpose()?,
             has_schema: ["xsd", "gfs"].iter().any(|suffix| sibling(location, neighbours, suffix).is_some()),
+            ..Self::default()
         })
     }
 
@@ -80,13 +86,10 @@ impl Beside {
 }
 
 /// The open option that makes room for all the links of a GPX file's points. GDAL keeps two unless told.
-pub fn gpx_links(location: &Location, options: &ReadOptions) -> Result<Option<String>> {
+pub fn gpx_links(location: &Location, options: &ReadOptions) -> Result<String> {
     const MOST_LINKS: usize = 100;
-    if location.suffix() != "gpx" {
-        return Ok(None);
-    }
     let (mut counts, mut most) = (Vec::new(), 2);
-    xml::walk(&location.open()?, options, |path| {
+    xml::walk(&location.open()?, options, |path, _| {
         counts.resize(path.len(), 0);
         if path[path.len() - 1] == "link" {
             counts[path.len() - 1] += 1;
@@ -94,7 +97,17 @@ pub fn gpx_links(location: &Location, options: &ReadOptions) -> Result<Option<St
         }
     })?;
     match most {
-        ..=MOST_LINKS => Ok(Some(format!("N_MAX_LINKS={most}"))),
+        ..=MOST_LINKS => Ok(format!("N_MAX_LINKS={most}")),
         _ => Err(Error::PastLimit { origin: location.to_string(), limit: MOST_LINKS, what: "links of one point" }),
     }
+}
+
+/// The words of a MapInfo text object, which GDAL gives only inside its style.
+pub fn label_of(style: &[u8]) -> Option<Vec<u8>> {
+    let (mut rest, mut words) = (style.strip_prefix(b"LABEL(t:\"")?, Vec::new());
+    while let [b'\\', byte @ b'"', after @ ..] | [byte @ (..=b'!' | b'#'..), after @ ..] = rest {
+        words.push(*byte);
+        rest = after;
+    }
+    Some(words)
 }

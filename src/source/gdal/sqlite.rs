@@ -41,7 +41,7 @@ pub fn dialect_of(kind: FieldKind) -> Dialect {
         FieldKind::Date => Dialect::Date,
         FieldKind::DateTime => Dialect::Timestamp,
         FieldKind::Text => Dialect::Text,
-        FieldKind::Time => Dialect::Table,
+        FieldKind::Time => Dialect::Time,
         _ => Dialect::Double,
     }
 }
@@ -110,13 +110,9 @@ pub fn ignored_columns(stored: &[StoredColumn], fields: &[FieldInfo], others: &[
         ("FLOAT", FieldKind::Float64),
     ];
     let known = || fields.iter().map(|field| field.name.as_slice()).chain(others.iter().map(|name| name.as_bytes()));
-    let field = |column: &StoredColumn| FieldInfo {
-        name: column.name.clone(),
-        kind: KINDS.iter().find(|(word, _)| column.declared.contains(word)).map_or(FieldKind::Text, |(_, kind)| *kind),
-        width: 0,
-        alias: String::new(),
-        comment: String::new(),
-        labels: None,
+    let field = |column: &StoredColumn| {
+        let kind = KINDS.iter().find(|(word, _)| column.declared.contains(word));
+        FieldInfo::new(column.name.clone(), kind.map_or(FieldKind::Text, |(_, kind)| *kind))
     };
     stored.iter().filter(|column| !known().any(|name| name.eq_ignore_ascii_case(&column.name))).map(field).collect()
 }
@@ -157,6 +153,11 @@ impl LooseTable {
         let tests: Vec<String> = fields[..seen].iter().filter(|_| !careful).filter_map(misfit).collect();
         let texts_query = (!as_text.is_empty()).then(|| format!("SELECT {texts} FROM {table} NOT INDEXED"));
         Some(Self { check_query: (!tests.is_empty()).then(|| search(&tests)), as_text, in_hex, texts_query, table })
+    }
+
+    /// Whether it may still hold values that their columns' types cannot.
+    pub fn is_unchecked(&self) -> bool {
+        self.check_query.is_some()
     }
 
     /// For each stretch of a sample: the layer's filter, and the query for its texts.

@@ -34,9 +34,6 @@ pub fn open(text: &Text, description: &Value, options: &ReadOptions) -> Result<R
 pub fn open_file(text: &Text, options: &ReadOptions) -> Result<RawLayer> {
     let mut description = serde_json::Map::new();
     let member = |(name, value): (String, Vec<u8>)| {
-        if name == super::split::END_OF_COLLECTION {
-            return Ok(());
-        }
         let value =
             serde_json::from_slice(&value).map_err(|cause| text.failed(format!("'{name}' is damaged: {cause}")))?;
         description.entry(name).or_insert(value);

@@ -64,13 +64,13 @@ impl<'a> Geometry<'a> {
                 {
                     present = Some(self.content(parser, base, depth)?)
                 }
-                (Some(name), None) => deferred[usize::from(name == "geometries")] = Some(raw_value(parser)?),
+                (Some(name), _) => deferred[usize::from(name == "geometries")] = Some(raw_value(parser)?),
                 _ => parser.next_skip()?,
             }
             member = parser.next_key_bytes()?.map(known);
         }
-        let own = base.map_or(deferred[0].or(deferred[1]), |base| deferred[usize::from(base == wkb::COLLECTION)]);
-        match (present, base, own) {
+        let own = usize::from(base == Some(wkb::COLLECTION));
+        match (present, base, deferred[own].or(deferred[1 - own])) {
             (Some(present), ..) => Ok(present),
             (None, Some(base), Some(text)) => self.content(&mut Jiter::new(text).with_allow_inf_nan(), base, depth),
             (None, None, None) => Ok(false),

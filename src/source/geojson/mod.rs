@@ -152,7 +152,7 @@ impl Reader for JsonReader {
         let member = |(name, value): (String, Vec<u8>)| {
             names_one |= name == "crs";
             if name == END_OF_COLLECTION {
-                seen[usize::from(std::mem::take(&mut names_one))] = true;
+                seen[usize::from(std::mem::take(&mut names_one))] |= value == b"true";
             }
             match name == "crs" && !self.agrees(&value)? || is_other && seen == [true; 2] {
                 true => Err(self.source.text.failed("it holds collections in different CRSs")),

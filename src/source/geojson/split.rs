@@ -39,7 +39,8 @@ enum State {
 
 /// The name and the JSON text of an object's member.
 pub type Member = (String, Vec<u8>);
-/// Stands for a name after the last member of each collection. No member has it, since names are still escaped.
+/// The name of a member that is added at each collection's end, and says whether it had features. No other has this
+/// name, since names are still escaped.
 pub const END_OF_COLLECTION: &str = "\"";
 
 #[derive(Clone, Default, PartialEq)]
@@ -50,6 +51,7 @@ pub struct Splitter {
     /// Those of collections, other than their features.
     pub members: Vec<Member>,
     pub found_collection: bool,
+    collection_has_features: bool,
     has_a_feature_a_line: bool,
 }
 
@@ -174,15 +176,12 @@ impl Splitter {
             if self.at == text.len() && matches!(self.state, State::Outside | State::Lost) {
                 return None;
             }
-            // A line that is cut off would otherwise be searched for its end through all the lines after it.
-            let line_end = (self.has_a_feature_a_line && self.state == State::Outside)
-                .then(|| memchr::memchr(b'\n', &text[self.at..]).map(|length| self.at + length + 1))
-                .flatten()
-                .filter(|end| matches!(text[*end..], [b'{', b'"', ..] | [b'{', b' ', b'"', ..] | [0x1e, ..]));
+            let line_end = self.end_of_search(text);
             let mut cause: String = match self.step(&text[..line_end.unwrap_or(text.len())]) {
                 Ok(Some(feature)) => {
                     self.has_a_feature_a_line =
                         self.state == State::Outside && memchr::memchr(b'\n', &text[feature.clone()]).is_none();
+                    self.collection_has_features = self.state == State::InCollection;
                     return Some(Piece::Feature(feature));
                 }
                 Ok(None) => continue,
@@ -202,6 +201,17 @@ impl Splitter {
             }
             return Some(Piece::Broken(cause));
         }
+    }
+
+    /// Where a feature must have ended, in a text that has one on each line. A line that is cut off would otherwise be
+    /// searched for its end through all the lines after it.
+    fn end_of_search(&self, text: &[u8]) -> Option<usize> {
+        const WRAPPED_BYTES: usize = 64 << 10;
+        let rest = Some(&text[self.at..]).filter(|_| self.has_a_feature_a_line && self.state == State::Outside)?;
+        let (line, next) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+        let may_go_on = matches!(line.trim_ascii_end().last(), Some(b':' | b',' | b'['));
+        let end = self.at + line.len() + if may_go_on { WRAPPED_BYTES } else { 0 };
+        (end < text.len() && matches!(next, [b'{', b'"', ..] | [b'{', b' ', b'"', ..] | [0x1e, ..])).then_some(end)
     }
 
     fn step(&mut self, text: &[u8]) -> Result<Option<Range<usize>>, Stop> {
@@ -228,7 +238,8 @@ impl Splitter {
                         self.found_collection = true;
                         match found {
                             Members::End(end) => {
-                                self.members.push((END_OF_COLLECTION.into(), Vec::new()));
+                                let had_features = std::mem::take(&mut self.collection_has_features);
+                                self.members.push((END_OF_COLLECTION.into(), had_features.to_string().into()));
                                 (end, State::Outside)
                             }
                             Members::Features(inside) => (inside, State::InCollection),

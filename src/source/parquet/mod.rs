@@ -1,5 +1,6 @@
 //! Parquet and GeoParquet, as one file or as a dataset. Row groups are read on all threads.
 
+mod intervals;
 mod keys;
 
 use std::collections::{HashMap, VecDeque};
@@ -16,7 +17,7 @@ use super::reader::{CHUNK_BYTES, Form, RawBatch, RawColumn, RawField, RawLayer, 
 use super::{Input, LayerEntry, Location};
 use crate::format::{Footer, StoredGeometry};
 use crate::geometry::{Crs, GeometryColumn};
-use crate::run::{Emit, Error, Notes, Place, Problem, Result, Task};
+use crate::run::{Emit, Error, NoteKind, Notes, Place, Problem, Result, Task};
 use crate::values::Faults;
 use crate::values::cast::{Caster, arrow_cast, widened};
 use crate::values::type_name;
@@ -29,9 +30,11 @@ pub fn entry(root: &Location, files: Vec<Location>, keys: Keys) -> LayerEntry {
     LayerEntry::new(root, name, move || open(&location, &files, keys))
 }
 
-/// A file's footer and its geometry columns. Without metadata, a binary column named like one counts.
-fn describe(input: &Input) -> Result<(Footer, Vec<StoredGeometry>)> {
-    let footer = Footer::read(input).map_err(|cause| input.failed(cause))?;
+/// A file's footer, its geometry columns and the names of its intervals. Without metadata, a binary column named like
+/// a geometry counts as one.
+fn describe(input: &Input) -> Result<(Footer, Vec<StoredGeometry>, Vec<String>)> {
+    let mut footer = Footer::read(input).map_err(|cause| input.failed(cause))?;
+    let intervals = intervals::read_as_bytes(&mut footer).map_err(|cause| input.failed(cause))?;
     let mut geometries = footer.geometries().map_err(|cause| input.failed(cause))?;
     if geometries.is_empty() && !footer.is_ours() {
         let fields = footer.reader.schema().fields().iter().enumerate();
@@ -51,14 +54,15 @@ fn describe(input: &Input) -> Result<(Footer, Vec<StoredGeometry>)> {
             measured: false,
         }));
     }
-    Ok((footer, geometries))
+    Ok((footer, geometries, intervals))
 }
 
 fn open(root: &Location, files: &[Location], keys: Keys) -> Result<RawLayer> {
     let (mut fields, mut geometries, mut counts) = (Vec::<Field>::new(), Vec::<GeometryColumn>::new(), Vec::new());
-    let (mut traits, mut stored_keys) = (Traits { table: true, ..Traits::default() }, None);
+    let (mut traits, mut stored_keys, mut notes) =
+        (Traits { table: true, ..Traits::default() }, None, Notes::default());
     for file in files {
-        let (footer, stored) = describe(&file.open()?)?;
+        let (footer, stored, intervals) = describe(&file.open()?)?;
         let is_derived = |field: &Field| {
             stored.iter().any(|geometry| {
                 geometry.column.name == *field.name() || geometry.covering.as_ref() == Some(field.name())
@@ -66,7 +70,15 @@ fn open(root: &Location, files: &[Location], keys: Keys) -> Result<RawLayer> {
         };
         let mut known = position_finder(fields.iter().map(|field| field.name().clone()).collect());
         for field in footer.reader.schema().fields().iter().filter(|field| !is_derived(field)) {
-            let data_type = Footer::read_type(field.data_type());
+            let mut data_type = Footer::read_type(field.data_type());
+            if intervals.contains(field.name()) {
+                data_type = DataType::Utf8;
+                notes.state(NoteKind::Retyped {
+                    column: field.name().clone(),
+                    from: "interval".into(),
+                    to: "text".into(),
+                });
+            }
             match known(field.name()).map(|at| &mut fields[at]) {
                 Some(known) => known.set_data_type(widened(known.data_type(), &data_type)),
                 None => fields.push(field.as_ref().clone().with_data_type(data_type)),
@@ -92,8 +104,7 @@ fn open(root: &Location, files: &[Location], keys: Keys) -> Result<RawLayer> {
     if files.is_empty() {
         return Err(Error::NotVectorData { origin: root.to_string(), cause: "the dataset has no files".into() });
     }
-    let (mut notes, mut columns): (_, Vec<(Field, Option<ArrayRef>)>) =
-        (Notes::default(), fields.into_iter().map(|field| (field, None)).collect());
+    let mut columns: Vec<(Field, Option<ArrayRef>)> = fields.into_iter().map(|field| (field, None)).collect();
     for key in keys.columns(root, files, stored_keys, &mut notes)? {
         if !columns.iter().any(|(field, _)| *field.name() == key.name) {
             columns.insert(
@@ -145,6 +156,7 @@ struct Part {
     input: Input,
     footer: Footer,
     geometries: Vec<StoredGeometry>,
+    intervals: Vec<String>,
 }
 
 impl Reader for ParquetReader {
@@ -152,8 +164,8 @@ impl Reader for ParquetReader {
         let (stretches, mut first) = (scan.ranges(self.rows), 0);
         for (index, file) in self.files.iter().enumerate() {
             let input = file.open()?;
-            let (footer, geometries) = describe(&input)?;
-            let part = Arc::new(Part { reader: self.clone(), index, input, footer, geometries });
+            let (footer, geometries, intervals) = describe(&input)?;
+            let part = Arc::new(Part { reader: self.clone(), index, input, footer, geometries, intervals });
             for (group, metadata) in part.footer.reader.metadata().row_groups().iter().enumerate() {
                 let rows = metadata.num_rows().max(0) as u64;
                 // A sample takes its share of each group from the group's start, which needs no skipping.
@@ -237,6 +249,7 @@ impl Part {
                 (Some(values), _) => {
                     arrow_select::take::take(values, &UInt32Array::from_value(self.index as u32, rows), None)?
                 }
+                (None, Some(array)) if self.intervals.contains(field.name()) => intervals::as_text(array),
                 (None, Some(array)) if Footer::read_type(array.data_type()) == *field.data_type() => {
                     arrow_cast(array, field.data_type())?
                 }

@@ -62,15 +62,14 @@ pub fn entries(
 /// The CRS in a `.prj` file. One that cannot be read is an error, unless the user names the CRS.
 pub fn read_prj(prj: &Location, options: &ReadOptions) -> Result<Option<Crs>> {
     let text = small_text(prj)?;
-    if text.is_empty() || options.source_crs.is_some() {
-        return Ok(None);
-    }
     // Esri writes this for "unknown".
-    let unknown = text.starts_with("{B286C06B");
-    let crs = (!unknown)
-        .then(|| Crs::from_prj(&text))
-        .transpose()
-        .map_err(|cause| Error::UnreadableCrs { origin: prj.to_string(), cause })?;
+    let unknown = text.is_empty() || text.starts_with("{B286C06B");
+    let crs = match (!unknown).then(|| Crs::from_prj(&text)).transpose() {
+        Err(cause) if options.source_crs.is_none() => {
+            return Err(Error::UnreadableCrs { origin: prj.to_string(), cause });
+        }
+        crs => crs.unwrap_or_default(),
+    };
     Ok(crs.filter(|crs| !crs.is_placeholder()))
 }
 

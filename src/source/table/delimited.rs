@@ -99,8 +99,11 @@ fn head_rows(head: &[u8], syntax: Syntax, most: usize) -> Vec<HeadRow> {
 /// The delimiter that makes the first rows most like a table, and those rows.
 fn syntax_of(head: &[u8], options: &ReadOptions) -> (Syntax, Vec<HeadRow>) {
     const ROWS_COMPARED: usize = 100;
-    let unquoted = || head[..head.len().min(100_000)].split(|byte| *byte == b'"').step_by(2).flatten();
-    let count = |byte: u8| unquoted().filter(|found| **found == byte).count();
+    // Line breaks inside quotes count only if there are no others, as after a stray quote.
+    let start = &head[..head.len().min(100_000)];
+    let unquoted = start.split(|byte| *byte == b'"').step_by(2).collect::<Vec<_>>().concat();
+    let telling = if memchr::memchr2(b'\r', b'\n', &unquoted).is_some() { &unquoted } else { start };
+    let count = |byte: u8| memchr::memchr_iter(byte, telling).count();
     let newline = if count(b'\r') > 2 * count(b'\n') { b'\r' } else { b'\n' };
     let chosen = DELIMITERS.into_iter().find(|(name, _)| *name == options.delimiter).map(|(_, byte)| byte);
     let stated = head.strip_prefix(b"sep=").and_then(|rest| rest.first().copied());
@@ -205,6 +208,10 @@ impl DelimitedReader {
         let (mut table, share) = (TableBuilder::new(&self.header, Place::Line, rows), text.len() as f64 / size as f64);
         // DOS programs end a file with this byte.
         text.pop_if(|byte| last && *byte == 0x1A);
+        // And a table that was copied out of Markdown ends with a fence.
+        if last && text.trim_ascii_end().ends_with(b"\n```") {
+            text.truncate(text.trim_ascii_end().len() - 3);
+        }
         self.syntax.records(&mut text, |record| {
             let number = line + record.lines_before;
             let blank = || {

@@ -56,13 +56,7 @@ impl TableBuilder {
             );
             return self.faults.lose(number, 1, cause);
         }
-        if cells.len() < self.named_width {
-            // The fence that ends a table copied out of Markdown.
-            if cells.len() == 1 && cells[0].get(bytes) == Some(b"```") {
-                return;
-            }
-            self.short_rows += 1;
-        }
+        self.short_rows += usize::from(cells.len() < self.named_width);
         for (at, column) in self.columns.iter_mut().enumerate() {
             column.push(cells.get(at).copied().unwrap_or(Span::NULL));
         }

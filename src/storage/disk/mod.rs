@@ -58,8 +58,15 @@ impl Store for Disk {
             let record = Record::read(path)?;
             let files = walk(path, &|folder| !is_skipped(folder.name()))?;
             // Passing over it would lose its rows, and following it would change files outside the dataset.
-            let is_linked_folder =
-                |entry: &&Entry| entry.metadata.is_symlink() && !is_skipped(entry.name()) && entry.path.is_dir();
+            let leads_out = |link: &Path| {
+                link.canonicalize().ok().zip(path.canonicalize().ok()).is_some_and(|(to, root)| !to.starts_with(root))
+            };
+            let is_linked_folder = |entry: &&Entry| {
+                entry.metadata.is_symlink()
+                    && !is_skipped(entry.name())
+                    && entry.path.is_dir()
+                    && leads_out(&entry.path)
+            };
             if let Some(link) = files.iter().find(is_linked_folder) {
                 let cause = format!("its folder '{}' is a link, and links are not followed", link.relative);
                 return Err(crate::Error::unreadable(path.display(), cause));
