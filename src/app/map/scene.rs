@@ -196,7 +196,7 @@ pub fn describe(bytes: &[u8]) -> String {
     });
     match (walked.and_then(|_| wkb::scan(bytes)), first.filter(|[x, _]| !x.is_nan())) {
         (Ok(scan), Some([x, y])) if scan.kind.base == wkb::POINT => {
-            format!("{} ({} {})", scan.kind.name(), x as f32, y as f32)
+            format!("{} ({x} {y})", scan.kind.name())
         }
         (Ok(scan), Some(_)) => format!("{}, {}", scan.kind.name(), counted(count as u64, "point")),
         (Ok(scan), None) => format!("{}, empty", scan.kind.name()),

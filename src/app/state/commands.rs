@@ -75,7 +75,7 @@ impl State {
             Command::ReloadSources | Command::ClearSources | Command::ChooseDestination => !self.sources.is_empty(),
             Command::SaveJob | Command::CopyCommandLine => self.ticked_layers() > 0,
             Command::Convert => self.blocker().is_none(),
-            Command::CancelJob => self.queue.running().is_some() || self.is_asking_the_bucket(),
+            Command::CancelJob => self.queue.running().is_some(),
             Command::Show(tab) => self.tabs().contains(tab),
             _ => true,
         }
@@ -113,7 +113,6 @@ impl State {
                 self.pick(if self.writes_one_file() { Pick::OutputFile } else { Pick::OutputFolder })
             }
             Command::Convert => self.request_convert(),
-            Command::CancelJob if self.is_asking_the_bucket() => (self.checking, self.preview_lags) = (None, true),
             Command::CancelJob => self.queue.running().into_iter().for_each(|index| self.queue.cancel(index)),
             Command::Quit => self.request_quit(),
             Command::SavePreset => {

@@ -59,6 +59,12 @@ impl State {
         self.checking.is_some() && self.saves_to_a_bucket()
     }
 
+    /// Gives up a Convert whose bucket is slow to answer.
+    pub fn stop_asking(&mut self) {
+        self.checking = None;
+        self.touch();
+    }
+
     /// Plans the jobs afresh once their sources are open, so that the question is about the disk as it is now.
     pub(super) fn poll_convert(&mut self) {
         let was_under_way = self.wants_convert || self.checking.is_some();
@@ -101,10 +107,12 @@ impl State {
                 mode => mode,
             };
             job.options.partition = job.options.partition.or(self.form.options.is_dataset().then(Default::default));
-            if self.is_a_repeat(&job) {
-                self.say(format!("{label} is already in the queue. To convert it again, reload the sources"));
-            } else {
-                self.queue.push(label, Work::Convert(job.into(), replaced));
+            match self.earlier_try(&job) {
+                Some(Status::Done(_)) => {
+                    self.say(format!("{label} is already added. To add its rows a second time, reload the sources"))
+                }
+                Some(_) => self.say(format!("{label} is already in the queue")),
+                None => self.queue.push(label, Work::Convert(job.into(), replaced)),
             }
         }
         self.sources.iter_mut().for_each(|source| source.queued = true);
@@ -112,16 +120,20 @@ impl State {
         self.remember_soon();
     }
 
-    /// Whether a second click on Convert would only append the same rows twice, or race the first.
-    fn is_a_repeat(&self, job: &Job) -> bool {
+    /// How the job stands that this one would race, or whose rows it would append a second time.
+    fn earlier_try(&self, job: &Job) -> Option<&Status> {
         let counts = |status: &Status| match status {
             Status::Waiting | Status::Running => true,
             Status::Done(_) => job.options.existing.mode == WriteMode::Append,
             Status::Failed(_) => false,
         };
-        let is_same = |entry: &Entry| matches!(&entry.work, Work::Convert(earlier, _) if **earlier == *job);
-        self.sources.iter().all(|source| source.queued)
-            && self.queue.entries.iter().any(|entry| counts(&entry.status) && is_same(entry))
+        let has_its_rows = |other: &Job| {
+            (&other.sources, &other.output, &other.options.read.layers, &other.options.shape)
+                == (&job.sources, &job.output, &job.options.read.layers, &job.options.shape)
+        };
+        let is_same = |entry: &&Entry| matches!(&entry.work, Work::Convert(earlier, _) if has_its_rows(earlier));
+        let earlier = self.queue.entries.iter().filter(|entry| counts(&entry.status)).find(is_same);
+        earlier.map(|entry| &entry.status).filter(|_| self.sources.iter().all(|source| source.queued))
     }
 
     pub(super) fn poll_queue(&mut self) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use geoparquet_writer::Error;
 use geoparquet_writer::job::{
-    Codec, GeoParquetVersion, Group, Input, Options, Pair, Partitioning, Scope, Setting, Sort, Word, WriteMode,
+    Codec, GeoParquetVersion, Group, Input, Key, Options, Pair, Partitioning, Scope, Setting, Sort, Word, WriteMode,
 };
 use geoparquet_writer::values::names;
 
@@ -164,6 +164,27 @@ impl State {
         words.retain(|word| !word.strip_prefix(column).is_some_and(|rest| rest.starts_with('=')));
         words.extend(value.map(|value| Pair { name: column.into(), value: value.to_string() }.to_word()));
         self.set(name, &words);
+    }
+
+    /// Renames a column, and has the keys and the sort follow it, since they go by the names that are written.
+    pub fn rename_column(&mut self, column: &str, name: Option<&str>) {
+        let (old, new) = (self.value_for_column("rename", column).unwrap_or(column.into()), name.unwrap_or(column));
+        self.set_for_column("rename", column, name);
+        // A name that is being typed may be another column's for a moment, and a key must never change columns.
+        if self.source_columns().iter().any(|other| other != column && (*other == old || other == new)) {
+            return;
+        }
+        let follow = |word: String| match Key::from_word(&word) {
+            _ if word == old => new.into(),
+            Ok(Key::Time(unit, of)) if of == old => Key::Time(unit, new.into()).to_word(),
+            _ => word,
+        };
+        for setting in ["partition-by", "sort"] {
+            let words: Vec<String> = self.value(setting).into_iter().map(follow).collect();
+            if words != self.value(setting) {
+                self.set(setting, &words);
+            }
+        }
     }
 
     pub fn value_for_column(&self, name: &str, column: &str) -> Option<String> {

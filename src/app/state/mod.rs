@@ -390,11 +390,12 @@ impl State {
     }
 
     fn touch(&mut self) {
-        (self.due, self.planned) = (Some(Instant::now()), false);
+        (self.due, self.planned, self.previewing) = (Some(Instant::now()), false, None);
     }
 
     fn touch_soon(&mut self) {
-        (self.due, self.planned) = (Some(Instant::now() + TYPING_PAUSE), false);
+        self.touch();
+        self.due = Some(Instant::now() + TYPING_PAUSE);
     }
 
     fn is_planned(&self) -> bool {

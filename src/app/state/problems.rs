@@ -77,6 +77,7 @@ impl State {
             let broken = |source: &&super::sources::Source| !source.is_opening() && source.is_broken();
             self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
         };
+        let needs_an_encoding = |trouble: &Trouble| trouble.stops_job && matches!(trouble.cure, Cure::Encoding(_));
         let opening = self.sources.iter().any(super::sources::Source::is_opening);
         let reason = if self.sources.is_empty() {
             "Open a source to begin".into()
@@ -84,6 +85,8 @@ impl State {
             format!("{label}: {problem}")
         } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
             reason
+        } else if self.is_planned() && self.sources.len() == 1 && self.troubles().iter().any(needs_an_encoding) {
+            "Choose the text's encoding first".into()
         } else {
             return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
                 // The overwrite question names these files, and agreeing to it counts as force.

@@ -85,7 +85,8 @@ impl Work {
         match job.options.existing.mode {
             WriteMode::Overwrite => Some("It replaced what was there."),
             WriteMode::OverwritePartitions => Some("It replaced the partitions that it has rows for, and no others."),
-            WriteMode::Create | WriteMode::Append => None,
+            WriteMode::Append => Some("These rows were added to the dataset. The figures are theirs alone."),
+            WriteMode::Create => None,
         }
     }
 
@@ -115,7 +116,9 @@ impl Queue {
     /// A job that is tried again takes the place of its failure.
     pub fn push(&mut self, label: String, work: Work) {
         let is_earlier_try = |entry: &Entry| {
-            matches!(entry.status, Status::Failed(_)) && entry.label == label && entry.work.sources() == work.sources()
+            matches!(&entry.status, Status::Failed(error) if error.left_nothing())
+                && entry.label == label
+                && entry.work.sources() == work.sources()
         };
         if let Some(earlier) = self.entries.iter().position(is_earlier_try) {
             self.entries.remove(earlier);

@@ -225,7 +225,12 @@ fn a_dataset_shows_its_facts_and_is_appended_to_and_compacted() {
         .clicks("Convert");
     let mut user = User::opens(folder.path(), &dataset);
     user.sees("checked 3 rows in 2 files").clicks("Append to it").state().open_paths(vec![source]);
-    user.waits().clicks("Convert").clicks("Convert").sees("already in the queue");
+    user.waits()
+        .clicks("Convert")
+        .clicks("Convert")
+        .chooses("Compression", "ZSTD")
+        .clicks("Convert")
+        .sees("is already added");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 4 files").clicks("Compact");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 2 files");
 }
@@ -307,4 +312,23 @@ fn many_sources_are_opened_in_turn() {
     let folder = tempdir().unwrap();
     let sources: Vec<_> = (0..20).map(|number| file(folder.path(), &format!("{number}.csv"), STOPS)).collect();
     User::opens(folder.path(), &sources).sees("in 20 files");
+}
+
+#[test]
+fn a_key_follows_its_column_s_new_name_and_a_clash_is_shown() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Partitioned dataset").chooses("Partition by", "opened by month").clicks("Columns");
+    user.types("Rename opened", "day").types("Rename name", "kind").sees("The name 'kind' was taken");
+    assert!(user.can("Convert") && user.state().value("partition-by") == ["month:day"]);
+}
+
+#[test]
+fn a_crs_for_one_layer_leaves_the_others_theirs() {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("in")).unwrap();
+    file(folder.path(), "in/a.csv", "x,y\n4.9,52.4\n");
+    file(folder.path(), "in/b.csv", "wkt\nSRID=32631;POINT (500000 1)\n");
+    let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
+    user.clicks("It is longitude and latitude (WGS 84)").sees("EPSG:4326").clicks("Layer b").sees("EPSG:32631");
 }

@@ -2,6 +2,7 @@
 
 use eframe::egui::{self, Align, Frame, Layout, ScrollArea, Ui, vec2};
 use geoparquet_writer::job::ColumnType;
+use geoparquet_writer::run::NoteKind;
 use geoparquet_writer::values::{Column, type_name};
 
 use crate::look::kit;
@@ -23,6 +24,15 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         ui.spacing_mut().item_spacing.y = 4.0;
         if state.selected_source().is_some_and(|source| source.ticked().nth(1).is_some()) {
             kit::line(ui, kit::muted(ui, "A change applies to every layer of this source that has the column."));
+        }
+        let notes = state.focus().into_iter().flat_map(|focus| focus.estimate.notes.iter());
+        let clash =
+            notes.filter(|note| matches!(note.kind, NoteKind::Renamed { .. })).map(|note| format!("{note}.")).next();
+        if let Some(clash) = clash {
+            // Below the rows, so that the one being typed in stays where it is.
+            egui::Panel::bottom("clash")
+                .frame(Frame::new().inner_margin(8))
+                .show(ui, |ui| kit::remark(ui, kit::Tone::Warning, &clash, |_| {}));
         }
         let kept = state.kept_columns();
         ui.horizontal(|ui| {
@@ -62,7 +72,7 @@ fn row(ui: &mut Ui, state: &mut State, index: usize, column: &Column, kept: bool
     cell(ui, widths[1], |ui| {
         let mut text = state.value_for_column("rename", name).unwrap_or_default();
         if kit::text_field(ui, &format!("Rename {name}"), &mut text, "", false, false).changed() {
-            state.set_for_column("rename", name, Some(text.as_str()).filter(|text| !text.trim().is_empty()));
+            state.rename_column(name, Some(text.as_str()).filter(|text| !text.trim().is_empty()));
         }
     });
     cell(ui, widths[2], |ui| {

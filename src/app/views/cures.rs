@@ -9,6 +9,7 @@ use super::fields;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{PAD, ROW, SMALL};
 use crate::state::problems::{Cure, Trouble};
+use crate::state::sources::LayerState;
 use crate::state::{Dialog, State};
 
 const ENCODINGS: [(&str, &str); 16] = [
@@ -48,7 +49,7 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
             // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
             Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
             Cure::Encoding(bytes) => encodings(ui, state, bytes),
-            Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, "source-crs", 3.5, false),
+            Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, crs_setting(state), 4.5, false),
             _ => {}
         }
         let actions = actions(state, trouble);
@@ -61,6 +62,12 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
             });
         }
     });
+}
+
+/// Where a CRS that cures the selected layer goes. One for a layer without any must leave the other layers alone.
+fn crs_setting(state: &State) -> &'static str {
+    let alone = state.sources.len() == 1 && state.sources[0].layers.len() == 1;
+    if !alone && state.selected_layer().is_some_and(LayerState::lacks_crs) { "missing-crs" } else { "source-crs" }
 }
 
 fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
@@ -100,8 +107,15 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         )],
         Cure::Remedy(Remedy::SkipBadRows) => vec![set("Skip the rows that cannot be read", "skip-bad-rows", "true")],
         Cure::Remedy(Remedy::SetSourceCrs) if could_be_degrees(state) => {
-            vec![set("It is longitude and latitude (WGS 84)", "source-crs", "EPSG:4326")]
+            vec![set("It is longitude and latitude (WGS 84)", crs_setting(state), "EPSG:4326")]
         }
+        Cure::Remedy(Remedy::SetMissingCrs) => vec![(
+            "Use it only where the CRS is missing",
+            Box::new(|state| {
+                state.set("missing-crs", &state.value("source-crs"));
+                state.set::<&str>("source-crs", &[]);
+            }),
+        )],
         Cure::Remedy(Remedy::DropMeasures) => {
             vec![set("Drop the measures", "drop-m", "true"), set("Write GeoParquet 2.0", "geoparquet-version", "2.0")]
         }
@@ -206,9 +220,13 @@ pub fn crs_search(ui: &mut Ui, state: &mut State, name: &str, rows: f32, takes_f
                     .crs_search
                     .found
                     .iter()
-                    .filter(|crs| choice(ui, &format!("{} {}", crs.code, crs.name), &crs.name, &crs.code, false))
+                    .enumerate()
+                    // The first is marked, since Enter takes it.
+                    .filter(|(at, crs)| {
+                        choice(ui, &format!("{} {}", crs.code, crs.name), &crs.name, &crs.code, *at == 0)
+                    })
                     .last();
-                chosen = clicked.map(|crs| crs.code.clone()).or(chosen.take());
+                chosen = clicked.map(|(_, crs)| crs.code.clone()).or(chosen.take());
             },
         );
     } else if !state.crs_search.query.trim().is_empty() && state.is_settled() {

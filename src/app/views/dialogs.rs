@@ -118,7 +118,7 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
                         ui,
                         Tone::Danger,
                         &format!(
-                            "Other datasets or not Parquet, and deleted too: {}{more}",
+                            "No part of this dataset, but deleted with it: {}{more}",
                             existing.foreign_names.join(", ")
                         ),
                         |_| {},

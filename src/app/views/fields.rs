@@ -134,6 +134,7 @@ fn hint(setting: &Setting) -> String {
     let examples = [
         ("compression-level", "Level"),
         ("source-crs", "From the source"),
+        ("missing-crs", "Unknown"),
         ("to-crs", "Unchanged"),
         ("where", "height > 10"),
         ("encoding", "From the source"),

@@ -81,7 +81,7 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
         _ if state.is_asking_the_bucket() => {
             ui.label(kit::muted(ui, "Looking at what the bucket holds…"));
             if kit::link(ui, "Stop looking").clicked() {
-                state.run(Command::CancelJob);
+                state.stop_asking();
             }
         }
         (Some(Blocker { reason, exists: true }), _) => {
@@ -89,6 +89,10 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
             ui.label(kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));
             if kit::link(ui, OVERWRITE).clicked() {
                 state.switch("overwrite", true);
+            }
+            if state.form.options.is_dataset() && (ui.label(kit::muted(ui, "or")), kit::link(ui, "append")).1.clicked()
+            {
+                state.switch("append", true);
             }
         }
         (Some(blocker), _) => drop(kit::line(
@@ -100,7 +104,8 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
             }),
         )),
         (None, Some((bytes, files))) => {
-            ui.label(kit::muted(ui, format!("About {} in {}", size(bytes), counted(files, "file"))));
+            let verb = if state.is_on("append") { "Appends about" } else { "About" };
+            ui.label(kit::muted(ui, format!("{verb} {} in {}", size(bytes), counted(files, "file"))));
             let smaller = state
                 .preview
                 .zstd_share

@@ -49,7 +49,8 @@ pub fn show(ui: &mut Ui, state: &mut State) {
 
 pub fn notes(ui: &mut Ui, notes: &[Note]) {
     const LISTED: usize = 40;
-    for (layer, note) in Note::labelled(notes).take(LISTED) {
+    let notes = Note::labelled(notes);
+    for (layer, note) in notes.iter().take(LISTED) {
         let hurts = matches!(
             note.kind,
             NoteKind::TinyFiles { .. }

@@ -86,7 +86,7 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     if !cancelled {
         kit::banner(ui, Tone::Danger, &worded(error), |_| {});
     }
-    if !matches!(error, Error::InUse { kept: Some(_), .. } | Error::PartlyDone { .. }) {
+    if error.left_nothing() {
         kit::paragraph(ui, kit::muted(ui, "This job wrote nothing, and what was at its destination is untouched."));
     }
     (matches!(entry.work, Work::Convert(..)) && kit::primary(ui, "Put it back in the form").clicked())

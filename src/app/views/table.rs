@@ -15,7 +15,9 @@ pub fn show(ui: &mut Ui, state: &State) {
     let Some(rows) = focus.table.first().map(|column| column.values.len()).filter(|rows| *rows > 0) else {
         return kit::placeholder(
             ui,
-            if focus.estimate.rows == 0 {
+            if focus.estimate.first_bad.is_some() {
+                "The first rows cannot be read."
+            } else if focus.estimate.rows == 0 {
                 "There are no rows to write."
             } else {
                 "None of the first rows passes the filter."
