@@ -249,7 +249,7 @@ fn an_editor_s_osm_file_keeps_every_tag() {
         format!(r#"<?xml version="1.0"?><osm version="0.6">{}{}</osm>"#, node(-1, "ele"), node(-2, "FIXME")),
     );
     let table = desk.convert("a.osm --layer points");
-    assert_eq!([table.column("ele"), table.column("osm_version")], [["9", "∅"], ["3", "3"]]);
+    assert_eq!(table.column("ele"), ["9", "∅"]);
     assert!(table.column("other_tags")[1].contains("FIXME"));
     desk.write("b.osm", r#"<osm version="0.6"><way id="1"><nd ref="1" lat="1" lon="1"/></way></osm>"#);
     desk.refuses("convert b.osm out", &["Overpass"]);
@@ -269,6 +269,7 @@ fn a_sqlite_file_gives_its_plain_tables_and_values_that_defy_their_types() {
     let desk = Desk::new();
     let dataset = desk.layers("a.sqlite", &[], &[("a", &random_features(1, "POINT", "")[..1])]);
     for sql in [
+        "CREATE VIRTUAL TABLE idx_a_geometry USING rtree(pkid, xmin, xmax)",
         "CREATE TABLE owners (id INTEGER, share REAL, at TIME)",
         "INSERT INTO owners VALUES (5000000000, 'unsure', '12:30')",
     ] {

@@ -61,7 +61,9 @@ fn entries_of(
     beside: &quirks::Beside,
     options: &ReadOptions,
 ) -> Result<Vec<LayerEntry>> {
-    let layers = handles.layers()?;
+    let mut layers = handles.layers()?;
+    let names: Vec<String> = layers.iter().map(|(_, name)| name.clone()).collect();
+    layers.retain(|(_, name)| handles.driver != "SQLite" || !sqlite::is_internal(name, &names));
     let entry = |(index, name): (usize, String)| {
         let source =
             Source { handles: handles.clone(), index, beside: beside.clone(), decoder: None, options: options.clone() };

@@ -1,4 +1,4 @@
-//! OpenStreetMap. GDAL's own settings drop tags such as `source` and `ele`, and who made each object and when.
+//! OpenStreetMap. GDAL's own settings drop tags such as `source` and `ele`.
 
 use std::fs;
 use std::sync::Arc;
@@ -31,14 +31,12 @@ pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<Handles>> 
 /// The settings with a column for each tag that they ignore, so that `other_tags` stays as GDAL's users know it.
 fn keeping_everything(settings: &str) -> String {
     let changed = |line: &str| match line.split_once('=') {
-        Some(("osm_version" | "osm_timestamp" | "osm_uid" | "osm_user" | "osm_changeset", _)) => {
-            line.replace("=no", "=yes")
-        }
         Some(("unsignificant", tags)) => format!("unsignificant={}", tags.replace(",ele", "")),
-        // A prefix is no tag, and a name in capitals would clash with its twin. Both go in `other_tags`.
+        // A prefix is no tag, and a name in capitals would clash with its twin. Both go in `other_tags`. The layer
+        // already tells an area.
         Some(("ignore", tags)) => {
-            let is_plain = |tag: &&str| !tag.ends_with(':') && !tag.contains(char::is_uppercase);
-            format!("attributes={}", tags.split(',').filter(is_plain).collect::<Vec<_>>().join(","))
+            let is_plain = |tag: &&str| *tag != "area" && !tag.ends_with(':') && !tag.contains(char::is_uppercase);
+            format!("ignore=area\nattributes={}", tags.split(',').filter(is_plain).collect::<Vec<_>>().join(","))
         }
         _ => line.into(),
     };

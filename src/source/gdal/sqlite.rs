@@ -33,6 +33,17 @@ pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
+/// Whether it is one of SpatiaLite's own tables, not all of which GDAL knows as such. `tables` are all in the file.
+pub fn is_internal(table: &str, tables: &[String]) -> bool {
+    const OWN: &str = "data_licenses elementarygeometries knn knn2 spatialindex vector_layers";
+    const OWN_STARTS: [&str; 3] = ["views_geometry_columns", "virts_geometry_columns", "vector_layers_"];
+    let table = table.to_lowercase();
+    let is_index_of = |other: &String| table.starts_with(&format!("idx_{}_", other.to_lowercase()));
+    OWN.split(' ').any(|own| own == table)
+        || OWN_STARTS.iter().any(|start| table.starts_with(start))
+        || table.starts_with("idx_") && tables.iter().any(is_index_of)
+}
+
 pub fn dialect_of(kind: FieldKind) -> Dialect {
     match kind {
         FieldKind::Boolean => Dialect::Boolean,
