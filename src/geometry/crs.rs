@@ -134,6 +134,18 @@ impl Crs {
             .any(|words| name.contains(words))
     }
 
+    /// The CRS that was read from `origin`. One that cannot be understood is an error, unless it is `overridden`.
+    pub(crate) fn stated(
+        read: Option<Result<Self, String>>,
+        overridden: bool,
+        origin: &str,
+    ) -> crate::Result<Option<Self>> {
+        match read.transpose() {
+            Err(cause) if !overridden => Err(crate::Error::UnreadableCrs { origin: origin.into(), cause }),
+            crs => Ok(crs.unwrap_or_default()),
+        }
+    }
+
     /// Whether the same coordinates mean the same places in both.
     pub fn is_same(&self, other: &Self) -> bool {
         self == other || ffi::ready().is_ok() && matches!((self.srs(), other.srs()), (Ok(a), Ok(b)) if a.is_same(&b))

@@ -101,7 +101,9 @@ impl KnownDataset {
                 .and_then(|column| column.data_type.as_ref()?.parse().ok());
             // Fractions are no bad rows of a column of whole numbers: the types differ, and `admit` says so.
             let stored = stored.filter(|stored: &DataType| !(stored.is_integer() && field.data_type().is_floating()));
-            if let Some(stored) = stored.filter(|_| sources.all(|column| column.inferred_from.is_some())) {
+            if let Some(stored) =
+                stored.filter(|_| sources.all(|column| column.inferred_from.is_some() && !column.ambiguous))
+            {
                 field.set_data_type(stored);
             }
         }

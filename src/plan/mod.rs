@@ -149,7 +149,9 @@ fn check(job: &Job) -> Result<()> {
 
 /// A CRS that is given for the layers without one would mislabel those that have their own.
 fn check_crs_is_meant_for_all(layers: &[Layer]) -> Result<()> {
-    let Some(without) = layers.iter().find(|layer| layer.states_no_crs()) else { return Ok(()) };
+    let Some(without) = layers.iter().find(|layer| !layer.geometries.is_empty() && layer.own_crs.is_none()) else {
+        return Ok(());
+    };
     let Some((with, own)) = layers.iter().find_map(|layer| Some((layer, layer.replaced_crs()?))) else { return Ok(()) };
     Err(Error::CrsForSome {
         without: without.entry.name.clone(),

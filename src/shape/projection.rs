@@ -45,6 +45,7 @@ pub struct Derived {
     /// The source's name for it, if its type was inferred from text and the user chose no other.
     pub inferred_from: Option<String>,
     pub blank: bool,
+    pub ambiguous: bool,
     from: Derivation,
 }
 
@@ -156,6 +157,7 @@ impl Projection {
             self.columns.push(Derived {
                 field: field.clone(),
                 blank: column.blank && inferred_from.is_some(),
+                ambiguous: column.ambiguous,
                 inferred_from,
                 from: Derivation::Column(index),
             });
@@ -170,6 +172,7 @@ impl Projection {
                 field,
                 inferred_from: None,
                 blank: false,
+                ambiguous: false,
                 from: Derivation::Labels(index, labels),
             });
         }
@@ -192,6 +195,7 @@ impl Projection {
             field: Field::new(&added.name, data_type, true),
             inferred_from: None,
             blank: false,
+            ambiguous: false,
             from: Derivation::Constant(value),
         });
         Ok(())

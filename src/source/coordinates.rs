@@ -124,8 +124,7 @@ impl Coordinates {
         {
             let srid = srid(column).flatten().flatten().filter(|srid| *srid != 0);
             let crs =
-                srid.filter(|_| options.source_crs.is_none()).map(|srid| Crs::parse(&srid.to_string())).transpose();
-            let crs = crs.map_err(|cause| Error::UnreadableCrs { origin: origin.into(), cause })?;
+                Crs::stated(srid.map(|srid| Crs::parse(&srid.to_string())), options.source_crs.is_some(), origin)?;
             return Ok(Some((Self::Text { column: columns[column].into(), srid }, crs)));
         }
         let chosen = x.zip(y).map(|(x, y)| (x, y, find_axes(&[columns[x], columns[y]]) == Some((0, 1, true))));

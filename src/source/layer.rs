@@ -47,6 +47,8 @@ pub struct Layer {
     /// Whether a type stays open until every row is seen.
     undecided: bool,
     convention: Convention,
+    /// The CRS that the source states or implies, whatever the options say.
+    pub(crate) own_crs: Option<Crs>,
     coordinates: Option<Coordinates>,
     options: Arc<ReadOptions>,
     /// Columns to leave as text, for a later stage to cast.
@@ -89,6 +91,7 @@ impl Layer {
             surveyed: false,
             undecided: false,
             convention: Convention::Unknown,
+            own_crs: None,
             coordinates: None,
             options,
             as_text,
@@ -125,7 +128,8 @@ impl Layer {
     pub fn all_notes(&self) -> Notes {
         let mut notes = self.raw.notes.clone();
         notes.extend(self.notes.clone());
-        if let Some(own) = self.replaced_crs() {
+        let is_stated = !self.raw.traits.assumed_crs && !self.raw.geometries.is_empty();
+        if let Some(own) = self.replaced_crs().filter(|_| is_stated) {
             notes.state(NoteKind::CrsReplaced { from: Crs::label(Some(own)), to: Crs::label(self.crs()) });
         }
         if self.geometries.is_empty() && !self.options.no_geometry {
@@ -149,8 +153,11 @@ impl Layer {
             None => Ok(findings.fields[raw].name.clone()),
         };
         let source_names = (0..findings.fields.len()).map(name_of).collect::<Result<Vec<_>>>()?;
-        let degrees =
-            find_axes(&source_names).filter(|(.., degrees)| *degrees).map_or(Vec::new(), |(x, y, _)| vec![x, y]);
+        let in_degrees =
+            |crs: &String| self.raw.traits.semicolons && Crs::parse(crs).is_ok_and(|crs| crs.is_in_degrees());
+        let axes =
+            find_axes(&source_names).filter(|(.., degrees)| *degrees || self.options.source_crs.iter().any(in_degrees));
+        let degrees = axes.map_or(Vec::new(), |(x, y, _)| vec![x, y]);
         self.convention = convention_of(&findings.evidence, &degrees, self.raw.traits.semicolons);
         // A feature's id leads, unless a property has that name. Its other members follow the properties.
         let id_is_free = !findings.keys.iter().any(|key| !key.member && key.name.eq_ignore_ascii_case(b"id"));
@@ -196,6 +203,7 @@ impl Layer {
                 field,
                 inferred,
                 blank: findings.evidence[raw].saw_nothing() && reading == Reading::Blank,
+                ambiguous: reason == Some(TextReason::AmbiguousNumbers),
                 labels: source.labels.clone(),
             });
             self.origins.push(Origin { raw, reading });
@@ -241,6 +249,7 @@ impl Layer {
             self.coordinates = Some(coordinates.trusting_range(beside.is_some() || self.options.source_crs.is_some()));
             self.geometries.insert(0, GeometryColumn::planar(beside.or(crs)));
         }
+        self.own_crs = self.crs().cloned();
         if let Some(crs) = chosen_crs {
             self.geometries
                 .iter_mut()
@@ -257,15 +266,10 @@ impl Layer {
         Ok(())
     }
 
-    /// Whether the source has geometry and says nothing of its CRS, whatever the options say.
-    pub(crate) fn states_no_crs(&self) -> bool {
-        !self.geometries.is_empty() && self.raw.geometries.first().is_none_or(|column| column.crs.is_none())
-    }
-
-    /// The CRS that the source states, if an option has put another in its place.
+    /// The layer's own CRS, if the options have put another in its place.
     pub(crate) fn replaced_crs(&self) -> Option<&Crs> {
-        let own = self.raw.geometries.first()?.crs.as_ref().filter(|_| !self.raw.traits.assumed_crs)?;
-        (self.options.source_crs.is_some() && !own.is_same(self.crs()?)).then_some(own)
+        let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| self.options.source_crs.is_some())?;
+        (!own.is_same(now)).then_some(own)
     }
 
     /// The layer with every type decided, which for ambiguous dates or numbers takes a look at all rows.

@@ -19,6 +19,8 @@ pub struct Column {
     pub inferred: bool,
     /// Whether it is text only because it has no values.
     pub(crate) blank: bool,
+    /// Whether it is text only because its numbers could be read in two ways.
+    pub(crate) ambiguous: bool,
     /// The labels of a coded-value domain, by code.
     pub(crate) labels: Option<Arc<HashMap<String, String>>>,
 }

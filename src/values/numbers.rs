@@ -147,16 +147,14 @@ pub fn has_extra_digits(text: &[u8]) -> bool {
     text.len() > HELD && (text.ends_with(b"0") && is_rounded() || text.len() > HELD + 1 && is_long())
 }
 
-/// A number in the first notation that fits it, starting with those of the separator.
+/// A number in the first notation that fits it and the separator.
 pub fn any_double(text: &[u8], separator: DecimalSeparator) -> Option<f64> {
-    let notations = match separator {
-        DecimalSeparator::Auto => {
-            [[Notation::Point, Notation::Comma], [Notation::GroupedPoint, Notation::GroupedComma]]
-        }
-        DecimalSeparator::Point => [POINTS, COMMAS],
-        DecimalSeparator::Comma => [COMMAS, POINTS],
+    let notations: &[Notation] = match separator {
+        DecimalSeparator::Auto => &[Notation::Point, Notation::Comma, Notation::GroupedPoint, Notation::GroupedComma],
+        DecimalSeparator::Point => &POINTS,
+        DecimalSeparator::Comma => &COMMAS,
     };
-    notations.as_flattened().iter().find_map(|notation| double(text, *notation, Strictness::Declared))
+    notations.iter().find_map(|notation| double(text, *notation, Strictness::Declared))
 }
 
 /// A coordinate: a decimal with its minus at either end, or degrees, minutes and seconds. `hemispheres` holds the
@@ -197,7 +195,8 @@ fn sexagesimal(text: &str, [positive, negative]: [char; 2]) -> Option<f64> {
         }
         degrees += value / 60f64.powi(index as i32);
     }
-    (!parts.is_empty()).then_some(sign * degrees)
+    // A bare number that has come this far has the wrong separator.
+    (!parts.is_empty() && parts[0] != text.trim_start_matches(['+', '-'])).then_some(sign * degrees)
 }
 
 impl Notation {

@@ -246,11 +246,11 @@ fn an_editor_s_osm_file_keeps_every_tag() {
     let node = |id, tag| format!(r#"<node id="{id}" lat="1" lon="2" version="3"><tag k="{tag}" v="9"/></node>"#);
     desk.write(
         "a.osm",
-        format!(r#"<?xml version="1.0"?><osm version="0.6">{}{}</osm>"#, node(-1, "ele"), node(-2, "FIXME")),
+        format!(r#"<?xml version="1.0"?><osm version="0.6">{}{}</osm>"#, node(-1, "ele"), node(-2, "area")),
     );
     let table = desk.convert("a.osm --layer points");
     assert_eq!(table.column("ele"), ["9", "∅"]);
-    assert!(table.column("other_tags")[1].contains("FIXME"));
+    assert!(table.column("other_tags")[1].contains("area"));
     desk.write("b.osm", r#"<osm version="0.6"><way id="1"><nd ref="1" lat="1" lon="1"/></way></osm>"#);
     desk.refuses("convert b.osm out", &["Overpass"]);
 }

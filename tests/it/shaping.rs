@@ -60,5 +60,6 @@ fn a_crs_that_some_layers_lack_never_replaces_that_of_the_others() {
     desk.run("convert in out --missing-crs EPSG:27700");
     let code = |name: &str| desk.convert(&format!("out/{name}.parquet")).geometry()["crs"]["id"]["code"].clone();
     assert_eq!(["bare", "known"].map(code), [27700, 3857]);
+    desk.refuses("convert in/bare.csv stops.csv more --source-crs EPSG:27700", &["'stops'", "EPSG:4326"]);
     assert!(desk.run("convert in/known.parquet a.parquet --source-crs EPSG:27700").contains("says EPSG:3857"));
 }

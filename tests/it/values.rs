@@ -374,6 +374,13 @@ fn points_that_may_mark_thousands_are_not_guessed_at() {
     assert_eq!(desk.convert("b.csv").type_of("size"), DataType::Float64);
     desk.write("c.csv", "x;y\n356.000;5.645.000\n");
     desk.refuses("convert c.csv out.parquet", &["356.000", "--decimal-separator"]);
+    desk.write("degrees.csv", "x;y\n4.125;52.125\n");
+    assert_eq!(desk.convert("degrees.csv --source-crs EPSG:4326").wkt(), ["POINT (4.125 52.125)"]);
+    desk.write("mixed.csv", "x;y\n1000.123;1\n999.500;2\n");
+    desk.refuses("convert mixed.csv out.parquet --decimal-separator comma", &["1000.123"]);
+    desk.run("convert b.csv dataset --append");
+    desk.write("more.csv", "size;lon;lat\n1.084;4;52\n");
+    desk.refuses("convert more.csv dataset --append", &["'size'"]);
     desk.write("d.csv", "x;y\n512034E;4512034.5 N\n");
     assert_eq!(
         desk.convert("d.csv --decimal-separator comma").geometry()["bbox"],

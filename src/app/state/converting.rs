@@ -127,9 +127,13 @@ impl State {
             Status::Done(_) => job.options.existing.mode == WriteMode::Append,
             Status::Failed(_) => false,
         };
-        let has_its_rows = |other: &Job| {
-            (&other.sources, &other.output, &other.options.read.layers, &other.options.shape)
-                == (&job.sources, &job.output, &job.options.read.layers, &job.options.shape)
+        // An append doubles rows however it writes them.
+        let has_its_rows = |other: &Job| match job.options.existing.mode {
+            WriteMode::Append => {
+                (&other.sources, &other.output, &other.options.read, &other.options.shape)
+                    == (&job.sources, &job.output, &job.options.read, &job.options.shape)
+            }
+            _ => other == job,
         };
         let is_same = |entry: &&Entry| matches!(&entry.work, Work::Convert(earlier, _) if has_its_rows(earlier));
         let earlier = self.queue.entries.iter().filter(|entry| counts(&entry.status)).find(is_same);

@@ -18,6 +18,8 @@ pub struct Form {
     drafts: HashMap<&'static str, (String, Option<String>)>,
     /// The dataset's settings while partitioning is off, so that turning it on again brings them back.
     shelved: Option<Partitioning>,
+    /// The column that was last renamed, and the name that the keys know it by.
+    renaming: Option<(String, String)>,
 }
 
 impl Form {
@@ -168,10 +170,14 @@ impl State {
 
     /// Renames a column, and has the keys and the sort follow it, since they go by the names that are written.
     pub fn rename_column(&mut self, column: &str, name: Option<&str>) {
-        let (old, new) = (self.value_for_column("rename", column).unwrap_or(column.into()), name.unwrap_or(column));
+        let written = |state: &Self, column: &str| state.value_for_column("rename", column).unwrap_or(column.into());
+        let known = self.form.renaming.take().filter(|(last, _)| last == column);
+        let (old, new) = (known.map_or_else(|| written(self, column), |(_, name)| name), name.unwrap_or(column));
         self.set_for_column("rename", column, name);
         // A name that is being typed may be another column's for a moment, and a key must never change columns.
-        if self.source_columns().iter().any(|other| other != column && (*other == old || other == new)) {
+        let is_taken = self.source_columns().iter().any(|other| other != column && written(self, other) == new);
+        self.form.renaming = Some((column.into(), if is_taken { old.clone() } else { new.into() }));
+        if is_taken {
             return;
         }
         let follow = |word: String| match Key::from_word(&word) {

@@ -77,7 +77,10 @@ impl State {
             let broken = |source: &&super::sources::Source| !source.is_opening() && source.is_broken();
             self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
         };
-        let needs_an_encoding = |trouble: &Trouble| trouble.stops_job && matches!(trouble.cure, Cure::Encoding(_));
+        let needs_an_encoding = || {
+            let (source, bad) = (self.selected_source()?, self.focus()?.estimate.first_bad.as_ref()?);
+            undecodable(bad).filter(|_| self.sources.len() == 1 && !source.options.read.skip_bad_rows)
+        };
         let opening = self.sources.iter().any(super::sources::Source::is_opening);
         let reason = if self.sources.is_empty() {
             "Open a source to begin".into()
@@ -85,7 +88,7 @@ impl State {
             format!("{label}: {problem}")
         } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
             reason
-        } else if self.is_planned() && self.sources.len() == 1 && self.troubles().iter().any(needs_an_encoding) {
+        } else if self.is_planned() && needs_an_encoding().is_some() {
             "Choose the text's encoding first".into()
         } else {
             return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {

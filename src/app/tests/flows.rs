@@ -105,6 +105,7 @@ fn an_encoding_is_picked_by_how_the_text_reads() {
     let folder = tempdir().unwrap();
     let text = encoding_rs::SHIFT_JIS.encode("name,lon,lat\n東京駅,139.7,35.6\n").0;
     let mut user = User::opens(folder.path(), &[file(folder.path(), "stations.csv", text)]);
+    assert!(!user.can("Convert"));
     user.clicks("Japanese (shift_jis)")
         .clicks("It reads correctly")
         .sees("東京駅")
@@ -319,7 +320,10 @@ fn a_key_follows_its_column_s_new_name_and_a_clash_is_shown() {
     let folder = tempdir().unwrap();
     let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
     user.clicks("Partitioned dataset").chooses("Partition by", "opened by month").clicks("Columns");
-    user.types("Rename opened", "day").types("Rename name", "kind").sees("The name 'kind' was taken");
+    user.types("Rename opened", "name")
+        .types("Rename opened", "day")
+        .types("Rename name", "kind")
+        .sees("The name 'kind' was taken");
     assert!(user.can("Convert") && user.state().value("partition-by") == ["month:day"]);
 }
 

@@ -86,7 +86,7 @@ pub fn with_every_property(
     let survey = Survey::of(location, &layers, options)?;
     let hides_bounds = survey.has_bounds && ffi::gdal_version() < KEEPS_BOUNDS;
     let loses_some = !survey.repeated.is_empty() || !beside.has_schema && (!survey.several.is_empty() || hides_bounds);
-    if !loses_some {
+    if !loses_some || beside.has_choice {
         beside.stated_crs = survey.stated_crs.into();
         return Ok(handles);
     }

@@ -12,8 +12,8 @@ use crate::run::{Error, NoteKind, Notes, Result, lock};
 const MOST_IDLE: usize = 24;
 static IDLE: AtomicUsize = AtomicUsize::new(0);
 
-/// These keep drivers from writing beside a source, reaching the network or passing over tables without geometry.
-const OPEN_OPTIONS: [&str; 3] = ["WRITE_GFS=NO", "DOWNLOAD_SCHEMA=NO", "LIST_ALL_TABLES=YES"];
+/// These keep drivers from writing beside a source or reaching the network.
+const OPEN_OPTIONS: [&str; 2] = ["WRITE_GFS=NO", "DOWNLOAD_SCHEMA=NO"];
 
 pub struct Handles {
     pub origin: String,

@@ -41,7 +41,9 @@ pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptio
             open(encoding)?
         }
         "osm" | "pbf" => osm::open(location, options)?,
-        _ => open(None)?,
+        "gpkg" => open(None)?,
+        // SpatiaLite's tables without geometry are otherwise passed over.
+        _ => open(Some("LIST_ALL_TABLES=YES".into()))?,
     };
     if handles.driver == "GML" {
         handles = gml::with_every_property(location, handles, &mut beside, options)?;

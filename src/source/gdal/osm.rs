@@ -36,7 +36,8 @@ fn keeping_everything(settings: &str) -> String {
         // already tells an area.
         Some(("ignore", tags)) => {
             let is_plain = |tag: &&str| *tag != "area" && !tag.ends_with(':') && !tag.contains(char::is_uppercase);
-            format!("ignore=area\nattributes={}", tags.split(',').filter(is_plain).collect::<Vec<_>>().join(","))
+            let area = if tags.split(',').any(|tag| tag == "area") { "ignore=area\n" } else { "" };
+            format!("{area}attributes={}", tags.split(',').filter(is_plain).collect::<Vec<_>>().join(","))
         }
         _ => line.into(),
     };

@@ -37,6 +37,8 @@ pub struct Beside {
     /// The records of a MIF's `.mid`. GDAL stops where the shapes do.
     pub records: Option<u64>,
     pub has_schema: bool,
+    /// Whether the schema is a `.gfs` file, which is its user's own choice of what to read.
+    pub has_choice: bool,
     pub stated_crs: Arc<StatedCrs>,
     /// On what the driver leaves out.
     pub notes: Notes,
@@ -65,6 +67,7 @@ impl Beside {
                 .map(count)
                 .transpose()?,
             has_schema: ["xsd", "gfs"].iter().any(|suffix| sibling(location, neighbours, suffix).is_some()),
+            has_choice: sibling(location, neighbours, "gfs").is_some(),
             ..Self::default()
         })
     }

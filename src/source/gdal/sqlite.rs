@@ -33,9 +33,10 @@ pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
-/// Whether it is one of SpatiaLite's own tables, not all of which GDAL knows as such. `tables` are all in the file.
+/// Whether it is one of SpatiaLite's or QGIS's own tables, not all of which GDAL knows as such. `tables` are all in the file.
 pub fn is_internal(table: &str, tables: &[String]) -> bool {
-    const OWN: &str = "data_licenses elementarygeometries knn knn2 spatialindex vector_layers";
+    const OWN: &str =
+        "data_licenses elementarygeometries knn knn2 layer_styles qgis_projects spatialindex vector_layers";
     const OWN_STARTS: [&str; 3] = ["views_geometry_columns", "virts_geometry_columns", "vector_layers_"];
     let table = table.to_lowercase();
     let is_index_of = |other: &String| table.starts_with(&format!("idx_{}_", other.to_lowercase()));

@@ -22,8 +22,7 @@ use crate::values::{CellsBuilder, Dialect, Faults, json};
 pub fn open(text: &Text, description: &Value, options: &ReadOptions) -> Result<RawLayer> {
     let fields = description["fields"].as_array().into_iter().flatten();
     let fields = fields.filter(|field| field["type"] != "esriFieldTypeGeometry").filter_map(declared_field).collect();
-    let crs = crs_of(&description["spatialReference"]).filter(|_| options.source_crs.is_none()).transpose();
-    let crs = crs.map_err(|cause| Error::UnreadableCrs { origin: text.origin.clone(), cause })?;
+    let crs = Crs::stated(crs_of(&description["spatialReference"]), options.source_crs.is_some(), &text.origin)?;
     let spatial = !description["geometryType"].is_null();
     let [z, m] = ["hasZ", "hasM"].map(|flag| description[flag] == true);
     let geometry = spatial.then(|| GeometryColumn::planar(crs));

@@ -109,16 +109,13 @@ impl Source {
     /// Reads a `crs` member, as the format had before RFC 7946.
     fn crs(&self, member: &[u8]) -> Result<Option<Crs>> {
         let member: Value = serde_json::from_slice(member).unwrap_or_default();
-        if member.is_null() || self.crs_overridden {
+        if member.is_null() {
             return Ok(None);
         }
         let names = ["name", "code", "urn", "href"].map(|key| &member["properties"][key]);
         let name = names.into_iter().chain([&member]).find(|name| !name.is_null()).unwrap_or(&member);
         let crs = Crs::parse(&name.as_str().map_or_else(|| name.to_string(), String::from));
-        crs.map(Some).map_err(|cause| Error::UnreadableCrs {
-            origin: self.text.origin.clone(),
-            cause: format!("{name}: {cause}"),
-        })
+        Crs::stated(Some(crs.map_err(|cause| format!("{name}: {cause}"))), self.crs_overridden, &self.text.origin)
     }
 }
 
@@ -133,6 +130,7 @@ impl JsonReader {
     /// Whether a `crs` member agrees with the layer's. The first one in a layer that had none starts it over.
     fn agrees(&self, member: &[u8]) -> Result<bool> {
         match (self.source.crs(member)?, &self.stated) {
+            _ if self.source.crs_overridden => Ok(true),
             (None, _) => Ok(true),
             (Some(crs), Some(stated)) => Ok(crs.is_same(stated)),
             (Some(crs), None) if crs.is_same(&Crs::wgs84()?) => Ok(true),
@@ -148,7 +146,8 @@ impl Reader for JsonReader {
     fn read(self: Arc<Self>, scan: Scan, emit: Emit<RawBatch>) -> Result<()> {
         // A collection that names no CRS is in WGS 84, unless its features name theirs.
         let (mut names_one, mut seen) = (false, [false; 2]);
-        let is_other = self.stated.as_ref().is_some_and(|crs| Crs::wgs84().is_ok_and(|usual| !crs.is_same(&usual)));
+        let is_other = !self.source.crs_overridden
+            && self.stated.as_ref().is_some_and(|crs| Crs::wgs84().is_ok_and(|usual| !crs.is_same(&usual)));
         let member = |(name, value): (String, Vec<u8>)| {
             names_one |= name == "crs";
             if name == END_OF_COLLECTION {

@@ -64,12 +64,7 @@ pub fn read_prj(prj: &Location, options: &ReadOptions) -> Result<Option<Crs>> {
     let text = small_text(prj)?;
     // Esri writes this for "unknown".
     let unknown = text.is_empty() || text.starts_with("{B286C06B");
-    let crs = match (!unknown).then(|| Crs::from_prj(&text)).transpose() {
-        Err(cause) if options.source_crs.is_none() => {
-            return Err(Error::UnreadableCrs { origin: prj.to_string(), cause });
-        }
-        crs => crs.unwrap_or_default(),
-    };
+    let crs = Crs::stated((!unknown).then(|| Crs::from_prj(&text)), options.source_crs.is_some(), &prj.to_string())?;
     Ok(crs.filter(|crs| !crs.is_placeholder()))
 }
 
