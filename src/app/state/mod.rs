@@ -7,6 +7,7 @@ pub mod converting;
 pub mod form;
 pub mod jobs;
 pub mod picker;
+mod polling;
 pub mod presets;
 pub mod preview;
 pub mod problems;
@@ -18,7 +19,7 @@ pub mod sources;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use geoparquet_writer::geometry::KnownCrs;
 use geoparquet_writer::job::{Scope, WriteMode};
@@ -26,7 +27,7 @@ use geoparquet_writer::plan::CodecTrial;
 use geoparquet_writer::run::address;
 use geoparquet_writer::{Job, Monitor, Options, Result};
 
-use self::background::{Background, Wake, discard, poll};
+use self::background::{Background, Wake, discard};
 use self::cloud::Cloud;
 use self::converting::Checked;
 use self::form::Form;
@@ -37,14 +38,6 @@ use self::preview::{Focus, Preview};
 use self::queue::Queue;
 use self::remembered::Remembered;
 use self::sources::{LayerState, Source};
-
-/// Typing must pause this long before the preview follows it.
-const TYPING_PAUSE: Duration = Duration::from_millis(300);
-const MESSAGE_LASTS: Duration = Duration::from_secs(3);
-/// Besides the selected layer, only so many are sampled for the estimate, two at a time.
-const SAMPLED_LAYERS: usize = 16;
-/// So many sources are opened at a time.
-const OPENING_SOURCES: usize = 8;
 
 /// The folders and services around the window, which tests replace.
 #[derive(Clone)]
@@ -387,168 +380,5 @@ impl State {
     pub fn remember(&mut self) {
         self.remember_soon();
         self.saving_settings.take().map(JoinHandle::join);
-    }
-
-    fn touch(&mut self) {
-        (self.due, self.planned, self.previewing) = (Some(Instant::now()), false, None);
-    }
-
-    fn touch_soon(&mut self) {
-        self.touch();
-        self.due = Some(Instant::now() + TYPING_PAUSE);
-    }
-
-    fn is_planned(&self) -> bool {
-        self.planned && self.due.is_none() && !self.preview_lags
-    }
-
-    /// Whether nothing is under way but, perhaps, the queue.
-    pub fn is_settled(&self) -> bool {
-        let waiting = self.due.is_some()
-            || self.preview_lags
-            || self.wants_convert
-            || self.previewing.is_some()
-            || self.checking.is_some()
-            || self.comparing.is_some();
-        !(waiting
-            || self.crs_search.searching.is_some()
-            || self.installing.is_some()
-            || self.queue.is_checking()
-            || self.cloud.is_testing()
-            || self.sources.iter().any(Source::is_busy))
-    }
-
-    /// Takes in what the threads have done and starts what is due. Says how soon to be called again unasked.
-    pub fn poll(&mut self) -> Option<Duration> {
-        self.poll_picker();
-        self.cloud.poll();
-        self.poll_queue();
-        if let Some(checked) = poll(&mut self.installing) {
-            self.report("The installation is broken", checked);
-        }
-        for (index, source) in self.sources.iter_mut().enumerate() {
-            let was_parquet = source.parquet.is_some();
-            if source.poll(&self.wake) {
-                self.preview_lags = true;
-                if !was_parquet
-                    && source.parquet.is_some()
-                    && self.tab == Tab::Map
-                    && self.selected.is_some_and(|(selected, _)| selected == index)
-                {
-                    self.tab = Tab::File;
-                }
-            }
-        }
-        self.take_preview();
-        // What the user changes restarts the preview. What a source learns waits for it, or it might never end.
-        let catches_up = self.preview_lags && self.due.is_none();
-        if self.due.take_if(|due| *due <= Instant::now()).is_some() || catches_up && self.previewing.is_none() {
-            self.refresh();
-        } else if catches_up {
-            self.open_sources();
-        }
-        self.codecs =
-            poll(&mut self.comparing).and_then(Result::ok).unwrap_or_else(|| std::mem::take(&mut self.codecs));
-        self.crs_search.found = poll(&mut self.crs_search.searching)
-            .and_then(Result::ok)
-            .unwrap_or_else(|| std::mem::take(&mut self.crs_search.found));
-        self.poll_convert();
-        self.poll_queue();
-        self.message.take_if(|(_, since)| since.elapsed() >= MESSAGE_LASTS);
-        let ticks = self.queue.is_busy().then_some(Duration::from_millis(250));
-        let deadlines = self.due.into_iter().chain(self.message.as_ref().map(|(_, since)| *since + MESSAGE_LASTS));
-        deadlines.map(|at| at.saturating_duration_since(Instant::now())).chain(ticks).min()
-    }
-
-    fn take_preview(&mut self) {
-        let preview = match poll(&mut self.previewing) {
-            None => return,
-            Some(outcome) => outcome.unwrap_or_else(|error| Preview { error: Some(error), ..self.preview.clone() }),
-        };
-        // The old picture stays until the new one is drawn, so that nothing flickers.
-        let may_come = !preview.settled || self.preview_lags || self.sources.iter().any(Source::is_busy);
-        let focus = preview.focus.clone().or(self.preview.focus.clone().filter(|_| may_come));
-        discard(std::mem::replace(&mut self.preview, Preview { focus, ..preview }));
-        self.planned = true;
-    }
-
-    /// Opens the sources that are new or have other options, the selected one first.
-    fn open_sources(&mut self) {
-        let mut threads = self.sources.iter().filter(|source| source.has_a_thread()).count();
-        for (index, source) in self.sources.iter_mut().enumerate() {
-            let had_one = source.has_a_thread();
-            if had_one || threads < OPENING_SOURCES || self.selected.is_some_and(|(selected, _)| selected == index) {
-                source.refresh(&self.wake);
-                threads += usize::from(source.has_a_thread() && !had_one);
-            }
-        }
-    }
-
-    /// Says so if a job names a layer that its sources no longer have, since the rest would convert as if all were well.
-    fn check_named_layers(&mut self) {
-        if self.sources.iter().any(|source| source.is_opening() || source.error.is_some()) {
-            return;
-        }
-        let entries = || self.sources.iter().flat_map(|source| &source.layers).map(|state| &state.entry);
-        let is_gone = |name: &String| !entries().any(|entry| entry.answers_to(name));
-        if let Some(name) = std::mem::take(&mut self.named_layers).into_iter().find(is_gone) {
-            let known = entries().map(|entry| entry.name.clone()).collect();
-            self.wants_convert = false;
-            self.report::<()>(
-                "A layer of the job is missing",
-                Err(geoparquet_writer::Error::NoSuchLayer { name, known }),
-            );
-        }
-    }
-
-    /// Brings the sources, the destination and the preview in line with the form.
-    fn refresh(&mut self) {
-        self.preview_lags = false;
-        self.sources.iter_mut().for_each(|source| source.options.cloud.clone_from(&self.form.options.cloud));
-        self.open_sources();
-        self.check_named_layers();
-        if !self.destination.chosen {
-            self.destination.text = self.usual_destination().map(|path| path.display().to_string()).unwrap_or_default();
-        }
-        if self.wants_convert || self.checking.is_some() {
-            return;
-        }
-        self.start_sampling();
-        let drafts = self
-            .drafts()
-            .inspect(|_| self.no_drafts = None)
-            .map_err(|reason| self.no_drafts = Some(reason))
-            .unwrap_or_default();
-        let (selected, shown) = (self.selected, self.preview.focus.as_ref().map(|focus| focus.place));
-        if shown != selected {
-            (self.codecs, self.comparing) = (Vec::new(), None);
-        }
-        self.previewing = Some(Background::in_steps(&self.wake, Monitor::default(), move |monitor, show| {
-            Preview::make(drafts, selected, monitor, show)
-        }));
-    }
-
-    fn start_sampling(&mut self) {
-        let selected = self.selected;
-        let mut layers: Vec<_> = self
-            .sources
-            .iter_mut()
-            .enumerate()
-            .flat_map(|(at, source)| {
-                source.layers.iter_mut().enumerate().map(move |(index, state)| (Some((at, index)) != selected, state))
-            })
-            .collect();
-        layers.retain(|(other, state)| !other || state.ticked);
-        layers.sort_by_key(|(other, _)| *other);
-        let mut running = layers.iter().filter(|(_, state)| state.is_sampling()).count();
-        // A merged output's estimate needs all its layers.
-        for (other, state) in
-            layers.into_iter().take(if self.form.options.shape.merge { 4 * SAMPLED_LAYERS } else { SAMPLED_LAYERS })
-        {
-            if (!other || running < 2) && !state.is_sampling() {
-                state.start_sampling(&self.wake);
-                running += usize::from(state.is_sampling());
-            }
-        }
     }
 }

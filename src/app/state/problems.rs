@@ -111,7 +111,9 @@ impl State {
             _ => None,
         });
         let saved: HashSet<&Path> = reports.flat_map(|report| &report.outputs).map(PathBuf::as_path).collect();
-        let (name, folder) = (address::name(path), Path::new(&self.destination.text));
+        // The destination above shows a long name, which here would leave no room for the rest.
+        let name = Some(address::name(path)).filter(|name| name.chars().count() <= 20).unwrap_or("It".into());
+        let folder = Path::new(&self.destination.text);
         match (saved.contains(path), saved.iter().filter(|other| other.parent() == Some(folder)).count()) {
             (false, _) => format!("{name} is already there. To convert"),
             (true, ..2) => format!("{name} is saved. To convert again"),

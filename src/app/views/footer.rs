@@ -86,7 +86,11 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
         }
         (Some(Blocker { reason, exists: true }), _) => {
             ui.spacing_mut().item_spacing.x = 4.0;
-            ui.label(kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));
+            const LINKS_WIDTH: f32 = 150.0;
+            ui.scope(|ui| {
+                ui.set_max_width(ui.available_width() - LINKS_WIDTH);
+                kit::line(ui, kit::muted(ui, reason.trim_end_matches(OVERWRITE).trim_end()));
+            });
             if kit::link(ui, OVERWRITE).clicked() {
                 state.switch("overwrite", true);
             }
