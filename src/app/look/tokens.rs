@@ -17,6 +17,7 @@ pub const CONTROL: f32 = 28.0;
 /// The width of the labels beside fields.
 pub const LABEL: f32 = 124.0;
 pub const ROW: f32 = 26.0;
+pub const ANIMATION_SECONDS: f32 = 0.15;
 
 pub const SMALL: f32 = 11.5;
 pub const BODY: f32 = 13.0;

@@ -84,7 +84,11 @@ impl State {
         self.preview_lags |= was_under_way && !self.wants_convert && self.checking.is_none();
         match outcome {
             Some(Ok(checked)) if checked.replaced().next().is_some() => self.dialog = Some(Dialog::Overwrite(checked)),
-            Some(Ok(checked)) => self.enqueue(checked),
+            Some(Ok(checked)) => {
+                // A finished preview can wait for the job's end, and leave it the cores.
+                self.preview_lags = !self.preview.settled;
+                self.enqueue(checked)
+            }
             // A server may be back in a moment, so its error does not disable Convert.
             Some(Err(error)) if self.saves_to_a_bucket() && !matches!(error, Error::Exists(_)) => {
                 self.report::<()>("The bucket cannot be written to", Err(error));

@@ -182,6 +182,9 @@ impl eframe::App for Window {
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let started = Instant::now();
+        // Without a graphics card, an animation's frames would take their time from the job.
+        let animation_time = if self.state.queue.is_busy() { 0.0 } else { tokens::ANIMATION_SECONDS };
+        ui.ctx().all_styles_mut(|style| style.animation_time = animation_time);
         self.take_input(ui);
         self.draw(ui);
         self.state.poll().into_iter().for_each(|wait| ui.ctx().request_repaint_after(wait));
