@@ -126,6 +126,12 @@ impl Crs {
         unit.as_str().or(unit["name"].as_str()).is_some_and(|name| name.eq_ignore_ascii_case("degree"))
     }
 
+    /// The west, south, east and north of the area that it is made for, in degrees, if it says.
+    pub fn area_of_use(&self) -> Option<[f64; 4]> {
+        let side = |name| self.json["bbox"][name].as_f64();
+        Some([side("west_longitude")?, side("south_latitude")?, side("east_longitude")?, side("north_latitude")?])
+    }
+
     /// Whether it only stands for "unknown", as GeoPackage's systems 0 and -1 do.
     pub(crate) fn is_placeholder(&self) -> bool {
         let name = self.name().to_lowercase().replace('_', " ");

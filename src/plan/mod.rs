@@ -21,7 +21,7 @@ use crate::job::{Job, WriteMode};
 use crate::run::{Error, Monitor, Notes, Result, Workers, address};
 use crate::shape::check_names;
 use crate::source::{Catalog, Layer};
-use crate::storage::{Existing, Store, TargetKind, store_of};
+use crate::storage::{Existing, Store, Surroundings, TargetKind, store_of};
 use crate::values::names::UniqueNames;
 
 /// Each revision settles something for good, so a layer that needs more than this is being changed as it is read.
@@ -126,10 +126,14 @@ impl Plan {
         self.outputs.iter().filter(|_| replaces).filter_map(|output| output.existing.as_ref()).collect()
     }
 
-    /// Fails if the job would replace one of these sources, which other jobs are to read.
-    pub fn spare(&self, sources: &[PathBuf]) -> Result<()> {
-        let Some(store) = &self.store else { return Ok(()) };
-        self.outputs.iter().try_for_each(|output| store.protect(&output.target, sources, &self.job.options))
+    /// Fails if any of the jobs would replace one of these sources, which other jobs are to read.
+    pub fn spare(plans: &[Self], sources: &[PathBuf]) -> Result<()> {
+        let surroundings = Surroundings::of(sources);
+        for (plan, store) in plans.iter().filter_map(|plan| Some((plan, plan.store.as_ref()?))) {
+            let mut targets = plan.outputs.iter().map(|output| &output.target).filter(|at| surroundings.may_hold(at));
+            targets.try_for_each(|target| store.protect(target, sources, &plan.job.options))?;
+        }
+        Ok(())
     }
 
     /// Fails unless the job has the consent that the data at its destination calls for.

@@ -104,9 +104,14 @@ impl Sample {
         self.batches.iter().map(|batch| batch.faults.rows()).sum()
     }
 
+    /// The first rows as they are read: an array for each of the layer's columns.
+    pub fn first_rows(&self) -> &[arrow_array::ArrayRef] {
+        self.head.as_ref().map_or(&[], |head| &head.columns)
+    }
+
     /// The first value of a column that is not null, as text.
     pub fn example(&self, column: usize) -> Option<String> {
-        let values = self.head.as_ref()?.columns.get(column)?;
+        let values = self.first_rows().get(column)?;
         let row = (0..values.len()).find(|row| values.is_valid(*row))?;
         crate::values::as_text(&values.slice(row, 1))
             .ok()

@@ -107,6 +107,16 @@ impl Layer {
         &self.raw.format
     }
 
+    /// The columns that a table's points are made of.
+    pub fn x_and_y(&self) -> Option<[&str; 2]> {
+        if let Some(Coordinates::Points { x, y, .. }) = &self.coordinates { Some([x, y]) } else { None }
+    }
+
+    /// Whether the source itself states or implies a CRS.
+    pub fn has_own_crs(&self) -> bool {
+        self.own_crs.is_some()
+    }
+
     pub fn is_workbook(&self) -> bool {
         self.raw.traits.stores_numbers
     }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use self::contents::{Contents, RemoteFile, StoredFile, folder_of};
-pub(crate) use self::disk::{Disk, walk};
+pub(crate) use self::disk::{Disk, Surroundings, walk};
 pub use self::existing::Existing;
 pub(crate) use self::existing::TargetKind;
 pub(crate) use self::positioned::read_at;

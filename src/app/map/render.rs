@@ -3,11 +3,11 @@
 use geoparquet_writer::geometry::wkb;
 use tiny_skia::{Color, FillRule, Paint, PathBuilder, Pixmap, Stroke, Transform};
 
-use super::scene::{Shape, WORLD};
-use super::{Camera, Scene};
+use super::scene::Shape;
+use super::{Camera, Scene, world};
 
 /// The outline is good to about ten kilometres, and would mislead in a view narrower than this many degrees.
-const OUTLINE_FROM: f64 = 2.5;
+pub const OUTLINE_FROM: f64 = 2.5;
 /// A shape smaller than this many points is drawn as a dot.
 const DOT_BELOW: f64 = 3.0;
 
@@ -47,8 +47,8 @@ pub fn render(scenes: &[&Scene], on_world: bool, picture: Picture, stop: &dyn Fn
     );
     let shows_world = on_world && view.ymax - view.ymin > OUTLINE_FROM;
     canvas.pixmap.fill(colour(if shows_world { colours.sea } else { colours.land }, 255));
-    for country in WORLD.shapes.iter().filter(|country| shows_world && country.rect.touches(&view)) {
-        canvas.shape(&WORLD, country, colour(colours.land, 255), colour(colours.border, 255), 0.8);
+    for country in world::outline().shapes.iter().filter(|country| shows_world && country.rect.touches(&view)) {
+        canvas.shape(world::outline(), country, colour(colours.land, 255), colour(colours.border, 255), 0.8);
     }
     for scene in scenes {
         let visible: Vec<&Shape> = scene.shapes.iter().filter(|shape| shape.rect.touches(&view)).collect();

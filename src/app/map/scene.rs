@@ -1,7 +1,7 @@
 //! A sample's shapes, in longitude and latitude where their CRS is known.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use arrow_array::Array;
 use geoparquet_writer::geometry::wkb::{self, Kinds};
@@ -9,7 +9,8 @@ use geoparquet_writer::geometry::{Crs, Rect, Transform};
 use geoparquet_writer::plan::Estimate;
 use geoparquet_writer::run::units::{counted, excerpt};
 use geoparquet_writer::values::{Rows, as_text};
-use serde_json::Value;
+
+use super::Doubt;
 
 /// Beyond this many, long lines and rings are thinned.
 const MOST_POINTS: usize = 1_500_000;
@@ -26,6 +27,7 @@ pub struct Scene {
     pub kinds: Kinds,
     /// Sampled rows that lie nowhere on Earth in their CRS.
     pub misplaced: usize,
+    pub doubt: Option<Doubt>,
 }
 
 pub struct Shape {
@@ -35,30 +37,6 @@ pub struct Shape {
     pub folder: usize,
     row: Option<(Arc<Rows>, usize)>,
 }
-
-/// Natural Earth's countries, which are also the bundled sample.
-pub static WORLD: LazyLock<Scene> = LazyLock::new(|| {
-    fn add_rings(scene: &mut Scene, nested: &Value) {
-        let items = nested.as_array().map_or(&[][..], Vec::as_slice);
-        if nested[0][0].is_number() {
-            scene.add_run(
-                wkb::POLYGON,
-                items.iter().map(|point| [0, 1].map(|axis| point[axis].as_f64().unwrap_or_default())),
-            );
-        } else {
-            items.iter().for_each(|item| add_rings(scene, item));
-        }
-    }
-    let (mut scene, countries): (Scene, Value) =
-        (Scene::default(), serde_json::from_str(crate::state::commands::SAMPLE).unwrap_or_default());
-    for country in countries["features"].as_array().into_iter().flatten() {
-        let first = scene.runs.len();
-        add_rings(&mut scene, &country["geometry"]["coordinates"]);
-        scene.shapes.push(Shape { rect: Rect::EMPTY, runs: first..scene.runs.len(), folder: 0, row: None });
-    }
-    scene.measure();
-    scene
-});
 
 impl Scene {
     /// The sampled rows of an output, or `None` if it has no geometry.
@@ -90,9 +68,24 @@ impl Scene {
                 row: Some((rows.clone(), row)),
             });
         }
+        let mut as_stored = Rect::EMPTY;
+        scene.points.iter().for_each(|[x, y]| as_stored.add(*x, *y));
         scene.in_degrees = to_degrees(crs, &mut scene.points);
         scene.measure();
+        scene.doubt = crs.filter(|_| scene.in_degrees).and_then(|crs| Doubt::of(crs, &as_stored, &scene));
         Some(scene)
+    }
+
+    /// A scene of shapes that are each some rings.
+    pub fn of_polygons(shapes: impl Iterator<Item = Vec<Vec<[f64; 2]>>>) -> Self {
+        let mut scene = Self::default();
+        for rings in shapes {
+            let first = scene.runs.len();
+            rings.into_iter().for_each(|ring| scene.add_run(wkb::POLYGON, ring.into_iter()));
+            scene.shapes.push(Shape { rect: Rect::EMPTY, runs: first..scene.runs.len(), folder: 0, row: None });
+        }
+        scene.measure();
+        scene
     }
 
     /// A scene of boxes alone, such as those of row groups.

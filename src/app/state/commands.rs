@@ -144,17 +144,26 @@ impl State {
 
     fn open_sample(&mut self) {
         let path = self.places.cache.join("countries.geojson");
-        let written = geoparquet_writer::job::write_atomically(&path, SAMPLE);
-        if self.report("The sample cannot be opened", written).is_some() {
-            self.open_paths(vec![path]);
-        }
+        self.errand(
+            move || geoparquet_writer::job::write_atomically(&path, SAMPLE).map(|()| path),
+            |state, written| {
+                if let Some(path) = state.report("The sample cannot be opened", written) {
+                    state.open_paths(vec![path]);
+                }
+            },
+        );
     }
 
-    pub(super) fn open_job(&mut self, path: &std::path::Path) {
-        if let Some(job) = self.report("The job cannot be opened", Job::load(path)) {
-            self.remembered.opened(path);
-            self.load_job(job);
-        }
+    pub(super) fn open_job(&mut self, path: PathBuf) {
+        self.errand(
+            move || Ok((Job::load(&path)?, path)),
+            |state, loaded| {
+                if let Some((job, path)) = state.report("The job cannot be opened", loaded) {
+                    state.remembered.opened(&path);
+                    state.load_job(job);
+                }
+            },
+        );
     }
 
     fn job_to_save(&self) -> Result<Job, String> {
@@ -165,11 +174,16 @@ impl State {
         self.one_job()
     }
 
-    pub(super) fn save_job(&mut self, path: &std::path::Path) {
-        let saved = self.job_to_save().map_err(geoparquet_writer::Error::Usage).and_then(|job| job.save(path));
-        if self.report("The job cannot be saved", saved).is_some() {
-            self.remembered.opened(path);
-            self.say(format!("Saved the job as {}", address::name(path)));
-        }
+    pub(super) fn save_job(&mut self, path: PathBuf) {
+        let job = self.job_to_save().map_err(geoparquet_writer::Error::Usage);
+        self.errand(
+            move || job?.save(&path).map(|()| path),
+            |state, saved| {
+                if let Some(path) = state.report("The job cannot be saved", saved) {
+                    state.remembered.opened(&path);
+                    state.say(format!("Saved the job as {}", address::name(&path)));
+                }
+            },
+        );
     }
 }

@@ -25,12 +25,19 @@ struct Planned {
 
 impl Planned {
     /// `sources` are all that are open, none of which may be replaced.
-    fn of(draft: Draft, sources: &[PathBuf]) -> Result<Self> {
-        // Someone is waiting for the answer, so a server that is down is not given long to come back.
-        let mut impatient = draft.job.clone();
-        impatient.options.cloud.retries = impatient.options.cloud.retries.min(2);
-        let (plan, Draft { label, job, .. }) = (Plan::of_layers(&impatient, draft.opened())?, draft);
-        plan.spare(sources)?;
+    fn all(drafts: Vec<Draft>, sources: &[PathBuf]) -> Result<Vec<Self>> {
+        let plan = |draft: &Draft| {
+            // Someone is waiting for the answer, so a server that is down is not given long to come back.
+            let mut impatient = draft.job.clone();
+            impatient.options.cloud.retries = impatient.options.cloud.retries.min(2);
+            Plan::of_layers(&impatient, draft.opened())
+        };
+        let plans: Vec<Plan> = drafts.iter().map(plan).collect::<Result<_>>()?;
+        Plan::spare(&plans, sources)?;
+        drafts.into_iter().zip(&plans).map(|(draft, plan)| Self::of(draft, plan)).collect()
+    }
+
+    fn of(Draft { label, job, .. }: Draft, plan: &Plan) -> Result<Self> {
         plan.check_consent()
             .or_else(|error| if matches!(error, Error::ForeignFiles { .. }) { Ok(()) } else { Err(error) })?;
         let in_part = job.options.existing.mode == WriteMode::OverwritePartitions
@@ -68,15 +75,16 @@ impl State {
     /// Plans the jobs afresh once their sources are open, so that the question is about the disk as it is now.
     pub(super) fn poll_convert(&mut self) {
         let was_under_way = self.wants_convert || self.checking.is_some();
-        if self.wants_convert && self.due.is_none() && !self.sources.iter().any(Source::is_opening) {
+        // A preset may still be on its way into the form.
+        let is_form_whole = self.due.is_none() && self.errands.are_done();
+        if self.wants_convert && is_form_whole && !self.sources.iter().any(Source::is_opening) {
             self.refresh();
             if std::mem::take(&mut self.wants_convert)
                 && let (Ok(drafts), None) = (self.drafts(), self.blocker())
             {
                 let sources: Vec<PathBuf> = self.sources.iter().map(|source| source.path.clone()).collect();
-                self.checking = Some(Background::start(&self.wake, move |_| {
-                    drafts.into_iter().map(|draft| Planned::of(draft, &sources)).collect::<Result<_>>().map(Checked)
-                }));
+                self.checking =
+                    Some(Background::start(&self.wake, move |_| Planned::all(drafts, &sources).map(Checked)));
             }
         }
         let outcome = poll(&mut self.checking);
@@ -103,6 +111,7 @@ impl State {
 
     /// Queues jobs that the user has agreed to. Only what the question named may be destroyed.
     pub fn enqueue(&mut self, checked: Checked) {
+        let is_repeat = self.sources.iter().all(|source| source.queued);
         for Planned { label, mut job, replaced, .. } in checked.0 {
             let existing = &mut job.options.existing;
             existing.force = !replaced.is_empty();
@@ -111,7 +120,7 @@ impl State {
                 mode => mode,
             };
             job.options.partition = job.options.partition.or(self.form.options.is_dataset().then(Default::default));
-            match self.earlier_try(&job) {
+            match is_repeat.then(|| self.earlier_try(&job)).flatten() {
                 Some(Status::Done(_)) => {
                     self.say(format!("{label} is already added. To add its rows a second time, reload the sources"))
                 }
@@ -141,7 +150,7 @@ impl State {
         };
         let is_same = |entry: &&Entry| matches!(&entry.work, Work::Convert(earlier, _) if has_its_rows(earlier));
         let earlier = self.queue.entries.iter().filter(|entry| counts(&entry.status)).find(is_same);
-        earlier.map(|entry| &entry.status).filter(|_| self.sources.iter().all(|source| source.queued))
+        earlier.map(|entry| &entry.status)
     }
 
     pub(super) fn poll_queue(&mut self) {
@@ -160,15 +169,21 @@ impl State {
         }
     }
 
-    /// Puts a queued job back in the form, to be mended or changed.
+    /// Puts a job of the queue back in the form, after asking if sources that were never converted would be closed.
     pub fn edit_job(&mut self, index: usize) {
-        let Work::Convert(job, _) = self.queue.entries[index].work.clone() else { return };
-        self.load_job(*job);
-        if let super::queue::Status::Failed(error @ geoparquet_writer::Error::BadRow { .. }) =
-            &self.queue.entries[index].status
-        {
-            self.failure = self.sources.first().map(|source| (error.clone(), source.options.clone()));
+        let Entry { work: Work::Convert(job, _), status, .. } = &self.queue.entries[index] else { return };
+        let failure =
+            if let Status::Failed(error @ Error::BadRow { .. }) = status { Some(error.clone()) } else { None };
+        match self.sources.iter().all(|source| source.queued) {
+            true => self.mend_job((**job).clone(), failure),
+            false => self.dialog = Some(Dialog::EditJob(job.clone(), failure)),
         }
+    }
+
+    /// Fills the form from a job, and shows the bad row that it met with its cure.
+    pub fn mend_job(&mut self, job: Job, failure: Option<Error>) {
+        self.load_job(job);
+        self.failure = failure.zip(self.sources.first().map(|source| source.options.clone()));
     }
 
     pub fn compact(&mut self, dataset: PathBuf) {

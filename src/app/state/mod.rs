@@ -4,8 +4,10 @@ pub mod background;
 pub mod cloud;
 pub mod commands;
 pub mod converting;
+mod errands;
 pub mod form;
 pub mod jobs;
+pub mod keys;
 pub mod picker;
 mod polling;
 pub mod presets;
@@ -18,7 +20,6 @@ pub mod sources;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::thread::JoinHandle;
 use std::time::Instant;
 
 use geoparquet_writer::geometry::KnownCrs;
@@ -30,11 +31,12 @@ use geoparquet_writer::{Job, Monitor, Options, Result};
 use self::background::{Background, Wake, discard};
 use self::cloud::Cloud;
 use self::converting::Checked;
+use self::errands::Errands;
 use self::form::Form;
 use self::jobs::Destination;
 use self::picker::{Answer, Pick};
 use self::presets::PresetList;
-use self::preview::{Focus, Preview};
+use self::preview::{Focus, Preview, TableColumn};
 use self::queue::Queue;
 use self::remembered::Remembered;
 use self::sources::{LayerState, Source};
@@ -70,6 +72,8 @@ impl Tab {
 pub enum Dialog {
     Overwrite(Checked),
     Quit,
+    /// Whether this job of the queue may take the place of sources that are not yet converted.
+    EditJob(Box<Job>, Option<geoparquet_writer::Error>),
     SavePreset {
         name: String,
         with_source: bool,
@@ -156,7 +160,7 @@ pub struct State {
     wants_convert: bool,
     checking: Option<Background<Checked>>,
     installing: Option<Background<()>>,
-    saving_settings: Option<JoinHandle<()>>,
+    errands: Errands,
     dismissed: Vec<(PathBuf, String)>,
     /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
     failure: Option<(geoparquet_writer::Error, Options)>,
@@ -199,7 +203,7 @@ impl State {
             picking: None,
             wants_convert: false,
             checking: None,
-            saving_settings: None,
+            errands: Errands::default(),
             dismissed: Vec::new(),
             failure: None,
         }
@@ -230,6 +234,11 @@ impl State {
         }
     }
 
+    /// The selected table's first rows as they are in the source, if its coordinates had to be asked for.
+    pub fn source_rows(&self) -> &[TableColumn] {
+        self.selected_source().zip(self.selected_layer()).map_or(&[], |(source, layer)| source.first_rows_of(layer))
+    }
+
     pub fn tabs(&self) -> Vec<Tab> {
         let is_parquet = self.selected_source().is_some_and(|source| source.parquet.is_some());
         let of_source =
@@ -246,7 +255,7 @@ impl State {
             |path: PathBuf| std::path::absolute(&path).ok().filter(|_| !address::is_url(&path)).unwrap_or(path);
         let paths: Vec<PathBuf> = paths.into_iter().map(absolute).collect();
         if let Some(job) = paths.iter().find(|path| path.extension().is_some_and(|suffix| suffix == "toml")) {
-            return self.open_job(job);
+            return self.open_job(job.clone());
         }
         self.remove_sources(|_, source| source.queued);
         // Dropping all of a Shapefile's files at once means the one Shapefile.
@@ -366,19 +375,19 @@ impl State {
             .ok()
     }
 
-    /// Saves the settings on another thread, after any earlier save.
     fn remember_soon(&mut self) {
-        let (earlier, remembered) = (self.saving_settings.take(), self.remembered.clone());
-        let (config, options) = (self.places.config.clone(), self.form.options.clone());
-        self.saving_settings = Some(std::thread::spawn(move || {
-            earlier.map(JoinHandle::join);
-            remembered.save(&config, &options);
-        }));
+        let (remembered, config, options) =
+            (self.remembered.clone(), self.places.config.clone(), self.form.options.clone());
+        self.errand(
+            move || remembered.save(&config, &options),
+            |_, saved| saved.unwrap_or_else(|error| log::warn!("{error}")),
+        );
     }
 
-    /// Saves the settings, and waits for that.
+    /// Saves the settings, and waits for that and for whatever else is being saved.
     pub fn remember(&mut self) {
+        self.finish_errands();
         self.remember_soon();
-        self.saving_settings.take().map(JoinHandle::join);
+        self.finish_errands();
     }
 }

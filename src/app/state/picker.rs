@@ -116,10 +116,10 @@ impl State {
                     .choose(&first.join(self.sources.first().map(super::sources::Source::stem).unwrap_or_default()));
             }
             Pick::OutputFile | Pick::OutputFolder => self.destination.choose(&first),
-            Pick::Job => self.open_job(&first),
-            Pick::NewJob => self.save_job(&Pick::as_toml(&first)),
-            Pick::Preset => self.import_preset(&first),
-            Pick::NewPreset(name) => self.export_preset(&name, &Pick::as_toml(&first)),
+            Pick::Job => self.open_job(first),
+            Pick::NewJob => self.save_job(Pick::as_toml(&first)),
+            Pick::Preset => self.import_preset(first),
+            Pick::NewPreset(name) => self.export_preset(name, Pick::as_toml(&first)),
         }
         self.touch();
     }

@@ -36,6 +36,7 @@ impl State {
         let waiting = self.due.is_some()
             || self.preview_lags
             || self.wants_convert
+            || !self.errands.are_done()
             || self.previewing.is_some()
             || self.checking.is_some()
             || self.comparing.is_some();
@@ -50,6 +51,7 @@ impl State {
     /// Takes in what the threads have done and starts what is due. Says how soon to be called again unasked.
     pub fn poll(&mut self) -> Option<Duration> {
         self.poll_picker();
+        self.poll_errands();
         self.cloud.poll();
         self.poll_queue();
         if let Some(checked) = poll(&mut self.installing) {

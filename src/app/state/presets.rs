@@ -1,10 +1,11 @@
 //! Presets in the window.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use geoparquet_writer::job::{Preset, Presets, SETTINGS, Scope};
 use geoparquet_writer::{Options, Result};
 
+use super::problems::worded;
 use super::{Dialog, State};
 
 pub struct PresetList {
@@ -48,9 +49,20 @@ impl State {
         Options { cloud: cloud.clone(), ..preset.clone() }
     }
 
+    /// Reads the preset afresh, since `gpw` may have changed it, and fills the form from it.
     pub fn apply_preset(&mut self, name: &str) {
-        let loaded = self.presets.store.load(name);
-        let Some(preset) = self.report("The preset cannot be used", loaded) else { return };
+        let name = name.to_string();
+        self.with_presets(
+            move |store| Ok((store.load(&name)?, name)),
+            |state, loaded| {
+                if let Some((preset, name)) = state.report("The preset cannot be used", loaded) {
+                    state.adopt_preset(&name, preset);
+                }
+            },
+        );
+    }
+
+    fn adopt_preset(&mut self, name: &str, preset: Options) {
         let before =
             self.presets.current.replace((name.into(), preset.clone())).map(|(_, options)| options).unwrap_or_default();
         self.form.options.adopt(&self.with_connection(&preset), &[Scope::Writer, Scope::Output]);
@@ -67,61 +79,93 @@ impl State {
         self.touch();
     }
 
-    /// Changes the stored presets, and says whether that worked.
-    fn change_presets<T>(&mut self, change: impl FnOnce(&Presets) -> Result<T>) -> Result<T> {
-        let outcome = change(&self.presets.store);
-        self.presets.list = self.presets.store.list();
-        outcome
+    /// An errand to the stored presets, which also lists them again.
+    fn with_presets<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Presets) -> Result<T> + Send + 'static,
+        then: impl FnOnce(&mut Self, Result<T>) + Send + 'static,
+    ) {
+        let store = self.presets.store.clone();
+        self.errand(
+            move || Ok((work(&store), store.list())),
+            |state, outcome| {
+                let outcome = outcome.and_then(|(outcome, list)| (state.presets.list = list, outcome).1);
+                then(state, outcome)
+            },
+        );
     }
 
     /// Saves the form. `with_source` also keeps how the selected source is read, its columns and its filter.
-    pub fn save_preset(&mut self, name: &str, with_source: bool) -> Result<()> {
-        let mut options = self.preset_options();
+    /// If that fails, the dialog comes back with the reason.
+    pub fn save_preset(&mut self, name: &str, with_source: bool) {
+        let (name, mut options) = (name.trim().to_string(), self.preset_options());
         if !with_source {
             options.adopt(&Options::default(), &[Scope::Source]);
         }
-        self.change_presets(|store| store.save(name, &options))?;
-        self.presets.current = Some((name.trim().into(), options));
-        self.say(format!("Saved the preset '{}'", name.trim()));
-        Ok(())
+        let preset = (name.clone(), options);
+        self.with_presets(
+            move |store| store.save(&preset.0, &preset.1).map(|()| preset),
+            move |state, saved| match saved {
+                Ok(preset) => {
+                    state.presets.current = Some(preset);
+                    state.say(format!("Saved the preset '{name}'"));
+                }
+                Err(error) => {
+                    state.dialog = Some(Dialog::SavePreset { name, with_source, error: Some(worded(&error)) })
+                }
+            },
+        );
     }
 
     pub fn has_source_settings(&self) -> bool {
         !self.preset_options().to_table(&[Scope::Source]).is_empty()
     }
 
-    pub fn rename_preset(&mut self, name: &str, new_name: &str) -> Result<()> {
-        self.change_presets(|store| store.rename(name, new_name))?;
-        self.presets
-            .current
-            .iter_mut()
-            .filter(|(current, _)| current == name)
-            .for_each(|(current, _)| *current = new_name.trim().into());
-        Ok(())
+    /// Renames a preset, or deletes it if there is no new name.
+    pub fn replace_preset(&mut self, name: &str, new_name: Option<&str>) {
+        let (name, new_name) = (name.to_string(), new_name.map(|name| name.trim().to_string()));
+        let change = move |store: &Presets| {
+            new_name.as_ref().map_or_else(|| store.delete(&name), |new_name| store.rename(&name, new_name))?;
+            Ok((name, new_name))
+        };
+        self.with_presets(change, |state, changed| {
+            if let Ok((name, new_name)) = &changed
+                && let Some((_, options)) = state.presets.current.take_if(|(current, _)| current == name)
+            {
+                state.presets.current = new_name.clone().zip(Some(options));
+            }
+            match &mut state.dialog {
+                Some(Dialog::Presets(edit)) => edit.error = changed.err().map(|error| worded(&error)),
+                _ => _ = state.report("The preset cannot be changed", changed),
+            }
+        });
     }
 
-    pub fn delete_preset(&mut self, name: &str) -> Result<()> {
-        self.presets.current.take_if(|(current, _)| current == name);
-        self.change_presets(|store| store.delete(name))
+    pub(super) fn import_preset(&mut self, path: PathBuf) {
+        self.with_presets(
+            move |store| store.import(&path),
+            |state, imported| {
+                if let Some(name) = state.report("The preset cannot be imported", imported) {
+                    state.apply_preset(&name);
+                    state.say(format!("Imported the preset '{name}'"));
+                }
+            },
+        );
     }
 
-    pub(super) fn import_preset(&mut self, path: &Path) {
-        let imported = self.change_presets(|store| store.import(path));
-        if let Some(name) = self.report("The preset cannot be imported", imported) {
-            self.apply_preset(&name);
-            self.say(format!("Imported the preset '{name}'"));
-        }
-    }
-
-    pub(super) fn export_preset(&mut self, name: &str, path: &Path) {
-        let exported = self.presets.store.export(name, path);
-        if self.report("The preset cannot be exported", exported).is_some() {
-            self.say(format!("Exported the preset '{name}'"));
-        }
+    pub(super) fn export_preset(&mut self, name: String, path: PathBuf) {
+        self.with_presets(
+            move |store| store.export(&name, &path).map(|()| name),
+            |state, exported| {
+                if let Some(name) = state.report("The preset cannot be exported", exported) {
+                    state.say(format!("Exported the preset '{name}'"));
+                }
+            },
+        );
     }
 
     pub(super) fn manage_presets(&mut self) {
-        self.presets.list = self.presets.store.list();
+        self.with_presets(|_| Ok(()), |_, _| {});
         self.dialog = Some(Dialog::Presets(Default::default()));
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::StringArray;
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, StringArray};
 use geoparquet_writer::job::{Codec, Compression};
 use geoparquet_writer::plan::{CodecTrial, Estimate, Output};
 use geoparquet_writer::values::{as_text, type_name};
@@ -143,18 +144,29 @@ fn without_layout(job: &Job) -> Job {
     plain
 }
 
+impl TableColumn {
+    pub fn of(name: &str, array: &ArrayRef) -> Result<Self> {
+        let held = array.data_type();
+        Ok(Self {
+            name: name.into(),
+            type_name: type_name(held),
+            is_number: held.is_numeric(),
+            values: as_text(array)?,
+        })
+    }
+}
+
 fn table(estimate: &Estimate) -> Result<Vec<TableColumn>> {
     let Some(head) = &estimate.head else { return Ok(Vec::new()) };
     let width = estimate.output.schema.attributes.len();
     let shown = (0..head.batch.num_columns()).filter(|at| *at < TABLE_COLUMNS || *at >= width);
     let column = |at: usize| {
-        let (field, array) = (head.batch.schema_ref().field(at), head.batch.column(at));
-        let (type_name, values) = match arrow_array::cast::AsArray::as_binary_opt::<i32>(array).filter(|_| at >= width)
-        {
-            Some(wkb) => ("geometry".into(), wkb.iter().map(|wkb| wkb.map(crate::map::describe)).collect()),
-            None => (type_name(field.data_type()), as_text(array)?),
+        let (name, array) = (head.batch.schema_ref().field(at).name(), head.batch.column(at));
+        let Some(wkb) = array.as_binary_opt::<i32>().filter(|_| at >= width) else {
+            return TableColumn::of(name, array);
         };
-        Ok(TableColumn { name: field.name().clone(), type_name, is_number: field.data_type().is_numeric(), values })
+        let values = wkb.iter().map(|wkb| wkb.map(crate::map::describe)).collect();
+        Ok(TableColumn { name: name.clone(), type_name: "geometry".into(), is_number: false, values })
     };
     shown.map(column).collect()
 }

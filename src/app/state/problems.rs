@@ -9,6 +9,7 @@ use geoparquet_writer::run::{NoteKind, Problem, Remedy, address};
 use super::State;
 use super::form::sentence;
 use super::queue::Status;
+use crate::map::Doubt;
 
 /// How the reason ends for an output that exists. The footer makes a link of it.
 pub const OVERWRITE: &str = "overwrite it";
@@ -112,13 +113,25 @@ impl State {
         });
         let saved: HashSet<&Path> = reports.flat_map(|report| &report.outputs).map(PathBuf::as_path).collect();
         // The destination above shows a long name, which here would leave no room for the rest.
-        let name = Some(address::name(path)).filter(|name| name.chars().count() <= 20).unwrap_or("It".into());
-        let folder = Path::new(&self.destination.text);
-        match (saved.contains(path), saved.iter().filter(|other| other.parent() == Some(folder)).count()) {
+        let name = Some(address::name(path)).filter(|name| name.chars().count() <= 20).unwrap_or("The output".into());
+        let folder = self.destination.path();
+        match (saved.contains(path), saved.iter().filter(|other| other.parent() == Some(&folder)).count()) {
             (false, _) => format!("{name} is already there. To convert"),
             (true, ..2) => format!("{name} is saved. To convert again"),
-            (true, all) => format!("{name} and {} more are saved. To convert again", all - 1),
+            (true, all) => format!("{all} outputs are saved. To convert again"),
         }
+    }
+
+    /// A sign that the selected layer's CRS is wrong. After reprojecting, the map shows another CRS than the source's.
+    fn doubted_crs(&self) -> Option<Trouble> {
+        let focus = self.focus().filter(|_| !self.is_on("to-crs"))?;
+        let crs = focus.estimate.output.schema.geometries.first()?.crs.as_ref()?;
+        let text = match focus.scene.as_ref()?.doubt.as_ref()? {
+            Doubt::LooksLikeDegrees => format!("The coordinates look like degrees, but {crs} is not in degrees."),
+            Doubt::FarFromItsArea => format!("The rows lie far outside the area that {crs} is made for."),
+        };
+        let text = text + " If the CRS is wrong, choose the right one.";
+        Some(Trouble { text, stops_job: false, cure: Cure::Remedy(Remedy::SetSourceCrs) })
     }
 
     /// The problems of the selected source and layer, worst first.
@@ -168,6 +181,7 @@ impl State {
                 stops_job: false,
             })
         }));
+        found.extend(self.doubted_crs());
         found.retain(|trouble| {
             trouble.stops_job || !self.dismissed.contains(&(source.path.clone(), trouble.text.clone()))
         });
@@ -198,6 +212,18 @@ impl State {
         self.selected.into_iter().for_each(|(source, _)| self.sources[source].undecodable = Some(bytes.into()));
         self.set("encoding", &[name]);
         self.tab = super::Tab::Table;
+    }
+
+    /// The columns that the selected layer's points are made of, if it is a table.
+    pub fn x_and_y(&self) -> Option<[String; 2]> {
+        Some(self.selected_layer()?.layer.as_ref().ok()?.x_and_y()?.map(String::from))
+    }
+
+    pub fn swap_x_and_y(&mut self) {
+        if let Some([x, y]) = self.x_and_y() {
+            self.set("x", &[y]);
+            self.set("y", &[x]);
+        }
     }
 
     /// The type that reads a column's dates with the day or the month first, by the look of its first value.

@@ -112,7 +112,34 @@ impl Work {
     }
 }
 
+impl Entry {
+    fn is_unfinished(&self) -> bool {
+        matches!(self.status, Status::Waiting | Status::Running)
+    }
+
+    /// Whether it failed and can run again without the overwrite question, which is asked every time.
+    pub fn can_try_again(&self) -> bool {
+        matches!(&self.status, Status::Failed(error) if error.left_nothing())
+            && !matches!(&self.work, Work::Convert(_, agreed) if !agreed.is_empty())
+    }
+
+    /// Whether the form can take it. Rows that were appended would only be appended twice.
+    pub fn can_be_edited(&self) -> bool {
+        let Work::Convert(job, _) = &self.work else { return false };
+        matches!(self.status, Status::Failed(_)) || job.options.existing.mode != WriteMode::Append
+    }
+}
+
 impl Queue {
+    /// Runs a failed job again, perhaps without the rows that cannot be read.
+    pub fn try_again(&mut self, index: usize, skip_bad_rows: bool) {
+        let entry = &mut self.entries[index];
+        if let Work::Convert(job, _) = &mut entry.work {
+            job.options.read.skip_bad_rows |= skip_bad_rows;
+        }
+        entry.status = Status::Waiting;
+    }
+
     /// A job that is tried again takes the place of its failure.
     pub fn push(&mut self, label: String, work: Work) {
         let is_earlier_try = |entry: &Entry| {
@@ -133,11 +160,11 @@ impl Queue {
     }
 
     pub fn unfinished(&self) -> usize {
-        self.entries.iter().filter(|entry| matches!(entry.status, Status::Waiting | Status::Running)).count()
+        self.entries.iter().filter(|entry| entry.is_unfinished()).count()
     }
 
     pub fn is_busy(&self) -> bool {
-        self.unfinished() > 0
+        self.entries.iter().rev().any(Entry::is_unfinished)
     }
 
     pub fn is_checking(&self) -> bool {
@@ -161,7 +188,7 @@ impl Queue {
     }
 
     pub fn clear_finished(&mut self) {
-        self.entries.retain(|entry| matches!(entry.status, Status::Waiting | Status::Running));
+        self.entries.retain(Entry::is_unfinished);
         (self.shown, self.checking) = (self.running(), None);
     }
 

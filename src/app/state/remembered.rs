@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use geoparquet_writer::job::{Scope, Sort, document, read_document, write_atomically};
-use geoparquet_writer::{Error, Options};
+use geoparquet_writer::{Error, Options, Result};
 use serde::{Deserialize, Serialize};
 
 const RECENT_FILES: usize = 8;
@@ -52,17 +52,15 @@ impl Remembered {
         }
     }
 
-    pub fn save(mut self, config: &Path, options: &Options) {
+    pub fn save(mut self, config: &Path, options: &Options) -> Result<()> {
         self.spatial_order = options.sort == Some(Sort::Hilbert);
         // Keys are not remembered, and a dataset without the keys that it was chosen for would only surprise.
         let options = Options {
             partition: options.partition.clone().filter(|dataset| dataset.keys.is_empty()),
             ..options.clone()
         };
-        if let (Ok(head), None) = (toml::Table::try_from(&self), &self.unreadable) {
-            write_atomically(&file(config), &document(head, options.to_table(&[Scope::Writer])))
-                .unwrap_or_else(|error| log::warn!("{error}"));
-        }
+        let (Ok(head), None) = (toml::Table::try_from(&self), &self.unreadable) else { return Ok(()) };
+        write_atomically(&file(config), &document(head, options.to_table(&[Scope::Writer])))
     }
 
     pub fn opened(&mut self, path: &Path) {

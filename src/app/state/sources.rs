@@ -12,6 +12,7 @@ use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
 use geoparquet_writer::{Error, Monitor, Options, Result, validate};
 
 use super::background::{Background, Wake, discard, poll};
+use super::preview::TableColumn;
 
 pub struct Source {
     pub path: PathBuf,
@@ -24,8 +25,8 @@ pub struct Source {
     pub queued: bool,
     /// Text that could not be decoded, kept while the user tries encodings on it.
     pub undecodable: Option<Vec<u8>>,
-    /// A value of each column, for choosing coordinates while there are no rows to show.
-    pub first_values: HashMap<String, String>,
+    /// To choose coordinates by: the first rows of each table that has had none, by its name.
+    first_rows: HashMap<String, Vec<TableColumn>>,
     /// For a Parquet file or dataset.
     pub parquet: Option<ParquetState>,
     /// The layers to tick once they are known. Empty means the usual ones.
@@ -39,7 +40,7 @@ type OpeningOptions = (ReadOptions, Vec<String>, Option<CloudOptions>);
 
 struct Opened {
     layers: Vec<(LayerEntry, Result<Layer>)>,
-    first_values: Vec<(String, String)>,
+    first_rows: Vec<(String, Vec<TableColumn>)>,
     parquet: Option<ParquetFacts>,
 }
 
@@ -59,8 +60,8 @@ pub struct LayerState {
 
 impl Source {
     pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
-        let (layers, error, queued, undecodable, first_values, parquet, opening, opened_with) = Default::default();
-        Self { path, options, layers, error, queued, undecodable, first_values, parquet, wanted, opening, opened_with }
+        let (layers, error, queued, undecodable, first_rows, parquet, opening, opened_with) = Default::default();
+        Self { path, options, layers, error, queued, undecodable, first_rows, parquet, wanted, opening, opened_with }
     }
 
     pub fn name(&self) -> String {
@@ -91,6 +92,10 @@ impl Source {
     /// Whether a thread is opening it now. Others may wait their turn.
     pub fn has_a_thread(&self) -> bool {
         self.opening.is_some()
+    }
+
+    pub fn first_rows_of(&self, layer: &LayerState) -> &[TableColumn] {
+        self.first_rows.get(&layer.entry.name).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_broken(&self) -> bool {
@@ -172,7 +177,7 @@ impl Source {
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
         discard(old);
-        self.first_values.extend(opened.first_values);
+        self.first_rows.extend(opened.first_rows);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
             self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
             // Reading all of a bucket's dataset costs money, and so waits to be asked for.
@@ -203,14 +208,15 @@ fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
     let layers: Vec<_> = catalog.entries.into_iter().zip(layers).collect();
     let asking = layers.iter().filter(|(_, layer)| matches!(layer, Err(Error::NoCoordinates { .. })));
     Ok(Opened {
-        first_values: asking.filter_map(|(entry, _)| first_values(entry, options)).flatten().collect(),
+        first_rows: asking.filter_map(|(entry, _)| Some((entry.name.clone(), first_rows(entry, options)?))).collect(),
         layers,
         parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
 }
 
-/// A value of each column of a table whose coordinates are not yet chosen.
-fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<(String, String)>> {
+/// The first rows of a table whose coordinates are not yet chosen.
+fn first_rows(entry: &LayerEntry, options: &Options) -> Option<Vec<TableColumn>> {
+    const ROWS: usize = 100;
     let (mut plain, stop, mut early) = (options.clone(), Monitor::default(), None);
     plain.read.no_geometry = true;
     let whole = Sample::take(Layer::open(entry, &plain).ok()?, &stop, &mut |first| {
@@ -218,8 +224,8 @@ fn first_values(entry: &LayerEntry, options: &Options) -> Option<Vec<(String, St
         stop.cancel();
     });
     let sample = whole.ok().or(early)?;
-    let named = |(at, name): (usize, &str)| Some((name.into(), sample.example(at)?));
-    Some(sample.layer.column_names().into_iter().enumerate().filter_map(named).collect())
+    let columns = sample.layer.column_names().into_iter().zip(sample.first_rows());
+    columns.map(|(name, values)| TableColumn::of(name, &values.slice(0, values.len().min(ROWS))).ok()).collect()
 }
 
 impl LayerState {

@@ -65,9 +65,11 @@ fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
         [("a.csv", STOPS), ("bad.csv", &bad), ("c.csv", STOPS)].map(|(name, text)| file(folder.path(), name, text));
     let mut user = User::opens(folder.path(), &sources);
     user.clicks("Convert").sees("Failed: bad").sees("line 300002");
-    user.sees("a.parquet and 1 more are saved");
+    user.sees("2 outputs are saved");
     assert_eq!(["a", "c"].map(|name| rows_in(folder.path().join(format!("parquet/{name}.parquet")))), [3, 3]);
-    user.clicks("Put it back in the form")
+    user.clicks("Try again")
+        .sees("Failed: bad")
+        .clicks("Edit this job")
         .clicks("Skip the rows that cannot be read")
         .clicks("Convert")
         .sees("1 skipped");
@@ -76,11 +78,67 @@ fn a_failure_does_not_stop_the_queue_and_can_be_cured() {
 }
 
 #[test]
+fn a_failed_job_is_mended_without_disturbing_the_next() {
+    let folder = tempdir().unwrap();
+    let bad = file(folder.path(), "bad.csv", points(300_000) + "x,nowhere,4\n");
+    let (mut user, next) = (User::opens(folder.path(), &[bad]), file(folder.path(), "next.csv", STOPS));
+    user.clicks("Convert").state().open_paths(vec![next.clone()]);
+    user.waits().clicks("Job bad: failed").clicks("Edit this job").sees("Close the open sources?").clicks("Cancel");
+    user.clicks("Skip bad rows and try again").sees("1 skipped");
+    assert_eq!(rows_in(folder.path().join("bad.parquet")), 300_000);
+    assert_eq!(user.state().one_job().unwrap(), Job::new(next, folder.path().join("next.parquet")));
+    user.clicks("Edit this job").clicks("Close them and edit").sees("Source bad.csv");
+    assert!(user.state().is_on("skip-bad-rows"));
+}
+
+#[test]
+fn a_failed_overwrite_is_not_tried_again_unasked() {
+    let folder = tempdir().unwrap();
+    let old = file(folder.path(), "bad.parquet", "old");
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "bad.csv", points(300_000) + "x,nowhere,4\n")]);
+    user.clicks("overwrite it").clicks("Convert").clicks("Overwrite").sees("Failed: bad");
+    assert!(!user.state().queue.entries[0].can_try_again());
+    assert!(!user.clicks("Edit this job").can("Convert") && fs::read(old).unwrap() == b"old");
+}
+
+#[test]
+fn a_wrong_crs_and_swapped_axes_are_plain_to_see_and_cured() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "a.csv", "x,y\n48.85,2.34\n48.86,2.36\n")]);
+    user.types("Search for a CRS", "2154").presses(Modifiers::NONE, Key::Enter).sees("look like degrees");
+    user.types("Search for a CRS", "4171").presses(Modifiers::NONE, Key::Enter).sees("far outside the area");
+    user.sees("2.3° N, 48.9° E").clicks("Swap X and Y").sees("In or near France");
+    assert_eq!(user.state().troubles(), []);
+    let Status::Done(report) = &user.clicks("Convert").state().queue.entries[0].status else { panic!("it failed") };
+    assert_eq!(report.files[0].bbox, Some([2.34, 48.85, 2.36, 48.86]));
+}
+
+#[test]
+fn a_key_is_changed_in_its_place_and_its_number_is_checked() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Partitioned dataset").chooses("Partition by", "kind").chooses("Partition by", "Area: H3 hexagons");
+    assert!(!user.types("Resolution of key 2", "16").sees("15").can("Convert"));
+    assert!(user.types("Resolution of key 2", "5").chooses("Partition key 1", "opened by year").can("Convert"));
+    assert_eq!(user.state().value("partition-by"), ["year:opened", "h3:5"]);
+}
+
+#[test]
+fn what_is_saved_just_before_quitting_is_on_the_disk() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "stops.csv", STOPS)]);
+    user.clicks("Save preset").types("Preset name", "Default").clicks("Save").sees("is built in");
+    user.state().save_preset("Mine", false);
+    user.state().remember();
+    assert!(folder.path().join("config/presets/Mine.preset.toml").is_file());
+}
+
+#[test]
 fn coordinates_with_odd_names_and_their_crs_are_picked() {
     let folder = tempdir().unwrap();
     let mut user =
         User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Wert1;Wert2\nA;530000,5;180000,25\n")]);
-    assert!(!user.can("Convert"));
+    assert!(!user.sees("The first rows of the source").sees("180000.25").can("Convert"));
     user.chooses("X column", "Name  ·  A")
         .chooses("Y column", "Wert2  ·  180000.25")
         .sees("is not a coordinate")

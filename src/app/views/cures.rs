@@ -8,6 +8,7 @@ use geoparquet_writer::values::Decoder;
 use super::fields;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{PAD, ROW, SMALL};
+use crate::map::Doubt;
 use crate::state::problems::{Cure, Trouble};
 use crate::state::sources::LayerState;
 use crate::state::{Dialog, State};
@@ -67,19 +68,21 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
 /// Where a CRS that cures the selected layer goes. One for a layer without any must leave the other layers alone.
 fn crs_setting(state: &State) -> &'static str {
     let alone = state.sources.len() == 1 && state.sources[0].layers.len() == 1;
-    if !alone && state.selected_layer().is_some_and(LayerState::lacks_crs) { "missing-crs" } else { "source-crs" }
+    let has_none =
+        state.selected_layer().is_some_and(|state| state.layer.as_ref().is_ok_and(|layer| !layer.has_own_crs()));
+    if !alone && has_none && !state.is_on("source-crs") { "missing-crs" } else { "source-crs" }
 }
 
 fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
     ui.allocate_ui(egui::vec2(ui.available_width().min(400.0), 0.0), add);
 }
 
-/// Whether the layer has no CRS, and coordinates that would fit on the globe.
+/// Whether the layer's coordinates would fit on the globe, though its CRS is unknown or is not in degrees.
 fn could_be_degrees(state: &State) -> bool {
-    let scene = state.focus().and_then(|focus| focus.scene.as_ref()).filter(|scene| !scene.in_degrees);
+    let Some(scene) = state.focus().and_then(|focus| focus.scene.as_ref()) else { return false };
     let fits =
         |bounds: [f64; 4]| bounds.into_iter().zip([180.0, 90.0, 180.0, 90.0]).all(|(edge, most)| edge.abs() <= most);
-    scene.and_then(|scene| scene.extent.bounds()).is_some_and(fits)
+    scene.doubt == Some(Doubt::LooksLikeDegrees) || !scene.in_degrees && scene.extent.bounds().is_some_and(fits)
 }
 
 type Action = (&'static str, Box<dyn FnOnce(&mut State)>);
@@ -145,7 +148,10 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         trouble.clone(),
         match trouble.cure {
             Cure::Encoding(_) => "It reads correctly",
-            Cure::Remedy(Remedy::SetSourceCrs) => "Keep it unknown",
+            Cure::Remedy(Remedy::SetSourceCrs) if state.selected_layer().is_some_and(LayerState::lacks_crs) => {
+                "Keep it unknown"
+            }
+            Cure::Remedy(Remedy::SetSourceCrs) => "Keep this CRS",
             _ => "Keep it as text",
         },
     );
@@ -157,7 +163,9 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
 fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
     let current = state.value("encoding").pop();
     ui.label("Which of these reads correctly?");
-    ScrollArea::vertical().id_salt("encodings").max_height(ROW * 4.5).min_scrolled_height(ROW * 4.5).show(ui, |ui| {
+    // Once there are rows to check, they need the room.
+    let height = ROW * if state.focus().is_some() { 4.5 } else { 10.5 };
+    ScrollArea::vertical().id_salt("encodings").max_height(height).min_scrolled_height(height).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (name, script) in ENCODINGS {
             let Some(text) =

@@ -20,6 +20,7 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
         Dialog::Overwrite(checked) if checked.replaces_only_partitions() => "Replace partitions?",
         Dialog::Overwrite(_) => "Overwrite existing data?",
         Dialog::Quit => "Quit while converting?",
+        Dialog::EditJob(..) => "Close the open sources?",
         Dialog::SavePreset { .. } => "Save as preset",
         Dialog::Presets(_) => "Your presets",
         Dialog::Path { pick, .. } => pick.title(),
@@ -36,6 +37,7 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
         match &mut dialog {
             Dialog::Overwrite(checked) => overwrite(ui, checked, &mut agreed),
             Dialog::Quit => quit(ui, state),
+            Dialog::EditJob(..) => edit_job(ui, &mut agreed),
             Dialog::SavePreset { name, with_source, error } => presets::save(ui, state, name, with_source, error),
             Dialog::Presets(edit) => presets::manage(ui, state, edit),
             Dialog::Path { pick, text, no_dialog } => path(ui, state, pick, text, *no_dialog),
@@ -50,6 +52,7 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
     });
     match dialog {
         Dialog::Overwrite(checked) if agreed => state.enqueue(checked),
+        Dialog::EditJob(job, failure) if agreed => state.mend_job(*job, failure),
         dialog if modal.inner && !modal.should_close() => state.dialog = state.dialog.take().or(Some(dialog)),
         _ => {}
     }
@@ -134,6 +137,16 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
     ui.label(kit::strong("This cannot be undone."));
     let cancelled;
     (*agreed, cancelled) = buttons(ui, |ui| kit::danger(ui, if partly { "Replace" } else { "Overwrite" }), true);
+    !cancelled
+}
+
+fn edit_job(ui: &mut Ui, agreed: &mut bool) -> bool {
+    kit::paragraph(
+        ui,
+        "This job takes the place of the sources and parameters in the form, which are not yet converted.",
+    );
+    let cancelled;
+    (*agreed, cancelled) = buttons(ui, |ui| kit::primary(ui, "Close them and edit"), true);
     !cancelled
 }
 

@@ -2,6 +2,7 @@
 
 use eframe::egui::{Response, RichText, Ui};
 use geoparquet_writer::job::{Input, Setting};
+use geoparquet_writer::run::units::excerpt;
 
 use crate::look::tokens::{CONTROL, GAP, SMALL, palette};
 use crate::look::{icons, kit};
@@ -35,9 +36,12 @@ pub fn labelled(ui: &mut Ui, state: &mut State, name: &str, add: impl FnOnce(&mu
 }
 
 pub fn problem(ui: &mut Ui, state: &State, name: &str) {
-    if let Some(problem) = state.form.problem(name) {
-        kit::paragraph(ui, RichText::new(format!("{}.", sentence(problem))).size(SMALL).color(palette(ui).danger));
-    }
+    state.form.problem(name).into_iter().for_each(|problem| flag(ui, problem));
+}
+
+/// What is wrong with the value above.
+pub fn flag(ui: &mut Ui, problem: &str) {
+    kit::paragraph(ui, RichText::new(format!("{}.", sentence(problem))).size(SMALL).color(palette(ui).danger));
 }
 
 pub fn switch(ui: &mut Ui, state: &mut State, name: &str) {
@@ -90,8 +94,10 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
                 )
             };
             columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
-            let values = state.selected_source().filter(|_| name != "sort").map(|source| &source.first_values);
-            let example = |word: &str| Some(format!("{word}  ·  {}", values?.get(word)?));
+            let example = |word: &str| {
+                let column = state.source_rows().iter().find(|column| name != "sort" && column.name == word)?;
+                Some(format!("{word}  ·  {}", excerpt(column.values.iter().flatten().next()?.as_bytes())))
+            };
             let label = |word: &str| {
                 if word == "hilbert" { "Spatial order".into() } else { example(word).unwrap_or(word.into()) }
             };

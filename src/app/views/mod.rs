@@ -7,6 +7,7 @@ mod cures;
 mod dialogs;
 mod fields;
 mod footer;
+mod keys;
 mod map;
 mod menu;
 mod output;
@@ -184,7 +185,9 @@ impl eframe::App for Window {
         let started = Instant::now();
         // Without a graphics card, an animation's frames would take their time from the job.
         let animation_time = if self.state.queue.is_busy() { 0.0 } else { tokens::ANIMATION_SECONDS };
-        ui.ctx().all_styles_mut(|style| style.animation_time = animation_time);
+        if ui.style().animation_time != animation_time {
+            ui.ctx().all_styles_mut(|style| style.animation_time = animation_time);
+        }
         self.take_input(ui);
         self.draw(ui);
         self.state.poll().into_iter().for_each(|wait| ui.ctx().request_repaint_after(wait));
@@ -199,8 +202,11 @@ impl eframe::App for Window {
     }
 }
 
-/// Why a view of the selected layer has nothing to show.
+/// What a view shows while the selected layer has no preview.
 fn nothing_to_show(ui: &mut Ui, state: &State) {
+    if state.selected_layer().is_some_and(|state| state.layer.is_err()) && !state.source_rows().is_empty() {
+        return table::show_source(ui, state.source_rows());
+    }
     kit::placeholder(
         ui,
         match state.selected_layer() {

@@ -27,13 +27,7 @@ pub fn chooser(ui: &mut Ui, state: &mut State) {
 }
 
 /// Says whether the dialog stays open.
-pub fn save(
-    ui: &mut Ui,
-    state: &mut State,
-    name: &mut String,
-    with_source: &mut bool,
-    error: &mut Option<String>,
-) -> bool {
+pub fn save(ui: &mut Ui, state: &mut State, name: &mut String, with_source: &mut bool, error: &Option<String>) -> bool {
     kit::paragraph(
         ui,
         kit::muted(ui, "A preset keeps the parameters, for the window and for gpw. It never keeps paths or Overwrite."),
@@ -51,8 +45,8 @@ pub fn save(
         state.presets.list.iter().any(|preset| !preset.built_in && preset.name.eq_ignore_ascii_case(name.trim()));
     let (confirmed, cancelled) = buttons(ui, |ui| kit::primary(ui, if replaces { "Replace" } else { "Save" }), false);
     if confirmed || submitted {
-        *error = state.save_preset(name, *with_source).err().map(|error| worded(&error));
-        return error.is_some();
+        state.save_preset(name, *with_source);
+        return false;
     }
     !cancelled
 }
@@ -86,7 +80,7 @@ fn row(ui: &mut Ui, state: &mut State, edit: &mut PresetEdit, preset: &geoparque
     if let Some((_, new_name)) = edit.renaming.as_mut().filter(|(old, _)| old == name) {
         let field = kit::text_field(ui, "New name", new_name, "", false, false);
         if entered(ui, &field) || field.clicked_elsewhere() && !field.gained_focus() && field.lost_focus() {
-            edit.error = state.rename_preset(name, new_name).err().map(|error| worded(&error));
+            state.replace_preset(name, Some(new_name));
             edit.renaming = None;
         } else if !field.has_focus() {
             field.request_focus();
@@ -96,7 +90,8 @@ fn row(ui: &mut Ui, state: &mut State, edit: &mut PresetEdit, preset: &geoparque
     let actions = |ui: &mut Ui, edit: &mut &mut PresetEdit| {
         if edit.deleting.as_ref() == Some(name) {
             if kit::danger(ui, "Delete").clicked() {
-                (edit.error, edit.deleting) = (state.delete_preset(name).err().map(|error| worded(&error)), None);
+                state.replace_preset(name, None);
+                edit.deleting = None;
             }
             edit.deleting.take_if(|_| kit::button(ui, "Keep").clicked());
             return;

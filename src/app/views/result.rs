@@ -2,6 +2,7 @@
 
 use eframe::egui::{self, Frame, RichText, Ui};
 use geoparquet_writer::inspect::Validation;
+use geoparquet_writer::run::Remedy;
 use geoparquet_writer::run::units::{counted, duration, grouped, size};
 use geoparquet_writer::{Error, Report};
 
@@ -10,7 +11,7 @@ use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{DISPLAY, RADIUS, SMALL, palette, strong_font};
 use crate::state::problems::worded;
-use crate::state::queue::{Entry, Status, Work};
+use crate::state::queue::{Entry, Status};
 use crate::state::snippets::snippets;
 use crate::state::{Effect, State};
 
@@ -20,6 +21,7 @@ const LISTED: usize = 10;
 enum Ask {
     Cancel,
     Edit,
+    TryAgain { skip_bad_rows: bool },
     Reveal(std::path::PathBuf),
     Copy(String, &'static str),
 }
@@ -40,6 +42,7 @@ pub fn show(ui: &mut Ui, state: &mut State, map: &mut MapView) {
     match ask {
         Some(Ask::Cancel) => state.queue.cancel(index),
         Some(Ask::Edit) => state.edit_job(index),
+        Some(Ask::TryAgain { skip_bad_rows }) => state.queue.try_again(index, skip_bad_rows),
         Some(Ask::Reveal(path)) => state.effects.push(Effect::Reveal(path)),
         Some(Ask::Copy(text, what)) => state.copy(text, what),
         None => {}
@@ -89,8 +92,21 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     if error.left_nothing() {
         kit::paragraph(ui, kit::muted(ui, "This job wrote nothing, and what was at its destination is untouched."));
     }
-    (matches!(entry.work, Work::Convert(..)) && kit::primary(ui, "Put it back in the form").clicked())
-        .then_some(Ask::Edit)
+    let row = ui.horizontal_wrapped(|ui| {
+        let can_skip = matches!(error, Error::BadRow { .. }) && error.remedy() == Some(Remedy::SkipBadRows);
+        let skips = can_skip && entry.can_try_again() && kit::primary(ui, "Skip bad rows and try again").clicked();
+        let repeats = entry.can_try_again() && kit::button(ui, "Try again").clicked();
+        edit(ui, entry).or((skips || repeats).then_some(Ask::TryAgain { skip_bad_rows: skips }))
+    });
+    row.inner
+}
+
+fn edit(ui: &mut Ui, entry: &Entry) -> Option<Ask> {
+    let button = |ui: &mut Ui| {
+        kit::button_with(ui, icons::PENCIL, "Edit this job")
+            .on_hover_text("Puts its sources and parameters back in the form, in place of those that are there.")
+    };
+    (entry.can_be_edited() && button(ui).clicked()).then_some(Ask::Edit)
 }
 
 fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut MapView) -> Option<Ask> {
@@ -115,12 +131,16 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         ],
     );
     let shown = if let [only] = report.files.as_slice() { &only.path } else { entry.work.output() };
-    let mut ask = if entry.work.is_in_a_bucket() {
-        let copy = kit::button_with(ui, icons::COPY, "Copy the address");
-        copy.clicked().then(|| Ask::Copy(shown.display().to_string(), "the address"))
-    } else {
-        kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()))
-    };
+    let actions = ui.horizontal(|ui| {
+        let ask = if entry.work.is_in_a_bucket() {
+            let copy = kit::button_with(ui, icons::COPY, "Copy the address");
+            copy.clicked().then(|| Ask::Copy(shown.display().to_string(), "the address"))
+        } else {
+            kit::button_with(ui, icons::FOLDER_OPEN, "Show in folder").clicked().then(|| Ask::Reveal(shown.clone()))
+        };
+        edit(ui, entry).or(ask)
+    });
+    let mut ask = actions.inner;
     entry.work.effect().into_iter().for_each(|effect| kit::remark(ui, Tone::Neutral, effect, |_| {}));
     report
         .skipped

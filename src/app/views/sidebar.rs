@@ -64,8 +64,8 @@ fn as_many_as_fit(ui: &Ui, details: &[String]) -> String {
 fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
     let (source, colours, mut remove, mut tick_all) = (&state.sources[index], palette(ui), false, None);
     let (name, several, ticked) = (source.name(), source.layers.len() > 1, source.ticked().count());
-    let is_broken = source.is_broken();
-    let (glyph, icon_colour, text_colour) = match (is_broken, source.ticked().any(LayerState::lacks_crs)) {
+    let (is_broken, lacks_crs) = (source.is_broken(), source.ticked().any(LayerState::lacks_crs));
+    let (glyph, icon_colour, text_colour) = match (is_broken, lacks_crs) {
         (true, _) => (icons::CIRCLE_ALERT, colours.danger, colours.danger),
         (_, true) => (icons::TRIANGLE_ALERT, colours.warning, colours.warning),
         _ => (icons::LAYERS, colours.accent, colours.muted),
@@ -80,7 +80,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
         }
         layers => vec![format!("{ticked} of {}", counted(layers.len() as u64, "layer"))],
     };
-    if glyph == icons::TRIANGLE_ALERT {
+    if lacks_crs && !is_broken {
         details.insert(0, "No CRS".into());
     }
     let selected = state.selected.is_some_and(|(at, _)| at == index) && !several;

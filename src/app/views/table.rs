@@ -8,7 +8,7 @@ use geoparquet_writer::run::units::{counted, excerpt};
 use crate::look::kit;
 use crate::look::tokens::{GAP, PAD, SMALL};
 use crate::state::State;
-use crate::state::preview::TableColumn;
+use crate::state::preview::{TABLE_COLUMNS, TableColumn};
 
 pub fn show(ui: &mut Ui, state: &State) {
     let Some(focus) = state.focus() else { return super::nothing_to_show(ui, state) };
@@ -24,28 +24,30 @@ pub fn show(ui: &mut Ui, state: &State) {
             },
         );
     };
-    Panel::bottom("table facts").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7))).show(ui, |ui| {
-        let (schema, all) = (&focus.estimate.output.schema, rows as u64 == focus.estimate.rows);
-        let hidden = schema.attributes.len() + schema.geometries.len() - focus.table.len();
-        let more =
-            if hidden > 0 { format!("; {} not shown", counted(hidden as u64, "more column")) } else { String::new() };
-        kit::line(
-            ui,
-            kit::muted(
-                ui,
-                format!(
-                    "{} {}, as they will be written{more}",
-                    if all { "All" } else { "The first" },
-                    counted(rows as u64, "row")
-                ),
-            ),
-        );
-    });
+    let (schema, all) = (&focus.estimate.output.schema, rows as u64 == focus.estimate.rows);
+    let which =
+        format!("{} {}, as they will be written", if all { "All" } else { "The first" }, counted(rows as u64, "row"));
+    grid(ui, &focus.table, schema.attributes.len() + schema.geometries.len(), &which);
+}
+
+/// A table's rows as they are, to choose its coordinates by.
+pub fn show_source(ui: &mut Ui, columns: &[TableColumn]) {
+    grid(ui, &columns[..columns.len().min(TABLE_COLUMNS)], columns.len(), "The first rows of the source");
+}
+
+/// Some of a layer's columns, above a line that says `which` rows they hold.
+fn grid(ui: &mut Ui, columns: &[TableColumn], width_in_all: usize, which: &str) {
+    let (rows, hidden) = (columns.first().map_or(0, |column| column.values.len()), width_in_all - columns.len());
+    let more =
+        if hidden > 0 { format!("; {} not shown", counted(hidden as u64, "more column")) } else { String::new() };
+    Panel::bottom("table facts")
+        .frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7)))
+        .show(ui, |ui| kit::line(ui, kit::muted(ui, format!("{which}{more}"))));
     ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
         Frame::new().inner_margin(Margin::symmetric(PAD, 0)).show(ui, |ui| {
             ui.spacing_mut().item_spacing = eframe::egui::vec2(2.0 * GAP + 2.0, 0.0);
             let shape: Vec<(&String, u32)> =
-                focus.table.iter().map(|column| (&column.name, width(column) as u32)).collect();
+                columns.iter().map(|column| (&column.name, width(column) as u32)).collect();
             let table = TableBuilder::new(ui)
                 .id_salt(&shape)
                 .striped(true)
@@ -55,12 +57,12 @@ pub fn show(ui: &mut Ui, state: &State) {
                 table.column(Column::initial(*width as f32).at_least(40.0).clip(true).resizable(true))
             });
             let table = table.header(46.0, |mut header| {
-                focus.table.iter().for_each(|column| drop(header.col(|ui| heading(ui, column))))
+                columns.iter().for_each(|column| drop(header.col(|ui| heading(ui, column))))
             });
             table.body(|body| {
                 body.rows(24.0, rows, |mut row| {
                     let index = row.index();
-                    focus.table.iter().for_each(|column| drop(row.col(|ui| cell(ui, column, index))));
+                    columns.iter().for_each(|column| drop(row.col(|ui| cell(ui, column, index))));
                 });
             });
         });

@@ -1,10 +1,12 @@
 //! What is at a destination on the disk, and what may never be replaced.
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use super::super::{Existing, TargetKind};
 use super::walk;
-use crate::run::{Error, Result};
+use crate::run::{Error, Result, address};
 
 pub fn existing(path: &Path, kind: TargetKind) -> Result<Option<Existing>> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
@@ -30,13 +32,7 @@ pub fn protect(target: &Path, sources: &[PathBuf]) -> Result<()> {
     // Compared as files, not as text, so that links, `..` and letter case cannot hide one.
     let Ok(handle) = same_file::Handle::from_path(target) else { return Ok(()) };
     let is_target = |path: &Path| same_file::Handle::from_path(path).is_ok_and(|other| other == handle);
-    let lies_in_target = |path: &Path| {
-        [path.canonicalize(), std::path::absolute(path)]
-            .iter()
-            .flatten()
-            .flat_map(|path| path.ancestors())
-            .any(is_target)
-    };
+    let lies_in_target = |path: &Path| with_folders_above(path).iter().any(|path| is_target(path));
     if target.canonicalize().is_ok_and(|path| path.parent().is_none()) {
         refuse("it is the root of a disk")
     } else if directories::BaseDirs::new().is_some_and(|folders| lies_in_target(folders.home_dir())) {
@@ -47,5 +43,33 @@ pub fn protect(target: &Path, sources: &[PathBuf]) -> Result<()> {
         refuse("it holds a source of this job")
     } else {
         Ok(())
+    }
+}
+
+/// A path and every folder that holds it, both as it is spelled and where its links lead.
+fn with_folders_above(path: &Path) -> Vec<PathBuf> {
+    let spellings = [path.canonicalize(), std::path::absolute(path)];
+    spellings.iter().flatten().flat_map(|path| path.ancestors()).map(PathBuf::from).collect()
+}
+
+/// Many sources and their folders, so that each of many targets need not be compared with each of them.
+pub struct Surroundings {
+    hasher: RandomState,
+    /// Hashed, since a handle keeps its file open.
+    files: HashSet<u64>,
+}
+
+impl Surroundings {
+    pub fn of(sources: &[PathBuf]) -> Self {
+        let (hasher, paths): (_, HashSet<PathBuf>) =
+            (RandomState::new(), sources.iter().flat_map(|source| with_folders_above(source)).collect());
+        let files = paths.iter().flat_map(same_file::Handle::from_path).map(|file| hasher.hash_one(file)).collect();
+        Self { hasher, files }
+    }
+
+    /// False only if `target` is surely neither a source nor above one.
+    pub fn may_hold(&self, target: &Path) -> bool {
+        let is_known = |file| self.files.contains(&self.hasher.hash_one(file));
+        address::is_url(target) || same_file::Handle::from_path(target).is_ok_and(is_known)
     }
 }

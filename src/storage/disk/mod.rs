@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::commit::DatasetLock;
+pub use self::guard::Surroundings;
 use self::listing::Entry;
 pub use self::listing::walk;
 use self::sink::FileSink;

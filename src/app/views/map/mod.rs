@@ -1,109 +1,37 @@
-//! The map. While a new picture is drawn off the UI thread, the last one is moved and stretched to fit.
+//! The map of the selected layer, and that of an output's row groups.
+
+mod canvas;
+mod locator;
 
 use std::sync::Arc;
 
 use eframe::egui::accesskit::Role;
 use eframe::egui::{
-    self, Align2, Color32, ColorImage, Frame, Key, Margin, Panel, Rect, Response, Sense, Stroke, StrokeKind,
-    TextureHandle, TextureOptions, Ui, UiBuilder, Vec2, WidgetInfo, pos2, vec2,
+    self, Align2, Frame, Key, Margin, Panel, Rect, Response, Sense, Stroke, StrokeKind, Ui, UiBuilder, WidgetInfo, vec2,
 };
 use geoparquet_writer::geometry::{self, Crs};
 use geoparquet_writer::run::units::{counted, grouped};
 
+use self::canvas::{Canvas, doubles};
+use self::locator::Locator;
 use crate::look::tokens::{PAD, RADIUS, SMALL, palette};
 use crate::look::{icons, kit};
-use crate::map::{Camera, Picture, Scene, render};
+use crate::map::{Camera, Scene};
 use crate::state::State;
 use crate::state::background::{Background, Wake, poll};
+use crate::state::preview::Focus;
 
 const WORLD: [f64; 4] = [-180.0, -90.0, 180.0, 90.0];
-const INSET: Vec2 = vec2(144.0, 72.0);
 /// Kept free at each side when the whole layer is shown, so that the zoom buttons hide none of it.
-const SIDE_MARGINS: Vec2 = vec2(2.0 * 20.0, 0.0);
-const WHOLE_TEXTURE: Rect = Rect::from_min_max(pos2(0.0, 0.0), pos2(1.0, 1.0));
+const SIDE_MARGIN: f32 = 20.0;
 
-/// A picture that follows what is asked of it, one drawing at a time.
-#[derive(Default)]
-struct Canvas {
-    shown: Option<Drawn<TextureHandle>>,
-    drawing: Option<Background<Drawn<ColorImage>>>,
-}
-
-/// An image, and what it was drawn from.
-type Drawn<T> = (T, Picture, Vec<Arc<Scene>>);
 /// Column names and values.
 type Values = Vec<(String, Option<String>)>;
-
-impl Canvas {
-    fn paint(
-        &mut self,
-        ui: &Ui,
-        rect: Rect,
-        scenes: &[Arc<Scene>],
-        camera: Camera,
-        highlighted: Option<usize>,
-        wake: &Wake,
-    ) {
-        if let Some(Ok((image, picture, scenes))) = poll(&mut self.drawing) {
-            self.shown = Some((ui.ctx().load_texture("map", image, TextureOptions::LINEAR), picture, scenes));
-        }
-        let (pixels_per_point, colours) = (ui.pixels_per_point(), palette(ui).map);
-        let picture = Picture {
-            camera,
-            pixels: [rect.width(), rect.height()].map(|side| (side * pixels_per_point).round().max(1.0) as u32),
-            pixels_per_point,
-            colours,
-            highlighted,
-        };
-        let same_scenes = |shown: &[Arc<Scene>]| {
-            shown.len() == scenes.len() && shown.iter().zip(scenes).all(|(a, b)| Arc::ptr_eq(a, b))
-        };
-        if self.drawing.is_none()
-            && !self.shown.as_ref().is_some_and(|(_, shown, of)| *shown == picture && same_scenes(of))
-        {
-            let scenes = scenes.to_vec();
-            self.drawing = Some(Background::start(wake, move |monitor| {
-                let on_world = scenes.first().is_none_or(|scene| scene.in_degrees);
-                let rgba = render(&scenes.iter().map(Arc::as_ref).collect::<Vec<_>>(), on_world, picture, &|| {
-                    monitor.is_cancelled()
-                })
-                .ok_or(geoparquet_writer::Error::Cancelled)?;
-                Ok((
-                    ColorImage::from_rgba_premultiplied(picture.pixels.map(|pixels| pixels as usize), &rgba),
-                    picture,
-                    scenes,
-                ))
-            }));
-        }
-        let ([red, green, blue], painter) = (colours.land, ui.painter_at(rect));
-        painter.rect_filled(rect, 0, Color32::from_rgb(red, green, blue));
-        if let Some((texture, old, _)) = &self.shown {
-            let view = old.camera.view(old.pixels.map(|pixels| f64::from(pixels) / f64::from(old.pixels_per_point)));
-            painter.image(
-                texture.id(),
-                Rect::from_two_pos(
-                    on_screen(rect, &camera, [view.xmin, view.ymax]),
-                    on_screen(rect, &camera, [view.xmax, view.ymin]),
-                ),
-                WHOLE_TEXTURE,
-                Color32::WHITE,
-            );
-        }
-    }
-}
-
-fn on_screen(rect: Rect, camera: &Camera, place: [f64; 2]) -> egui::Pos2 {
-    rect.center() + Vec2::from(camera.offset(place).map(|points| points.clamp(-1e6, 1e6) as f32))
-}
-
-fn doubles(vector: Vec2) -> [f64; 2] {
-    [vector.x.into(), vector.y.into()]
-}
 
 #[derive(Default)]
 pub struct MapView {
     main: Canvas,
-    inset: Canvas,
+    locator: Locator,
     /// Once the user has moved it, with the extent that it was moved over.
     moved: Option<(Camera, geometry::Rect)>,
     /// A clicked shape, and its values.
@@ -119,42 +47,34 @@ impl MapView {
     #[cfg(test)]
     pub fn is_drawing(&self) -> bool {
         self.outlining.is_some()
-            || [&self.main, &self.inset, &self.boxes_canvas].iter().any(|canvas| canvas.drawing.is_some())
+            || self.main.is_drawing()
+            || self.boxes_canvas.is_drawing()
+            || self.locator.is_drawing()
     }
 
-    pub fn show_layer(&mut self, ui: &mut Ui, state: &State) {
+    pub fn show_layer(&mut self, ui: &mut Ui, state: &mut State) {
         let Some(focus) = state.focus() else { return super::nothing_to_show(ui, state) };
-        let Some(scene) = &focus.scene else {
+        let Some(scene) = &focus.scene.clone() else {
             return kit::placeholder(ui, "This layer has no geometry. Its rows are in the Table view.");
         };
+        let facts = facts(state, focus, scene);
         Panel::bottom("map facts").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7))).show(ui, |ui| {
-            let (estimate, kinds) = (&focus.estimate, scene.kinds.names().join(", "));
-            let crs = estimate.output.schema.geometries[0].crs.as_ref().map_or_else(|| unknown_crs(scene), crs_text);
-            let exact = estimate.complete
-                || state.selected_layer().and_then(|layer| layer.rows()) == Some((estimate.rows, true));
-            let rows = if exact {
-                counted(estimate.rows, "row")
-            } else {
-                format!("about {}", counted(super::sidebar::rounded(estimate.rows), "row"))
+            ui.spacing_mut().interact_size.y = 0.0;
+            let swap = |ui: &mut Ui, (): &mut ()| {
+                if let Some([x, y]) = state.x_and_y()
+                    && kit::link(ui, "Swap X and Y").on_hover_text(format!("X is now '{x}', and Y is '{y}'.")).clicked()
+                {
+                    state.swap_x_and_y();
+                }
             };
-            let sampled = (!estimate.complete).then(|| format!("{} drawn", grouped(scene.shapes.len() as u64)));
-            let misplaced =
-                (scene.misplaced > 0).then(|| format!("{} not on Earth in this CRS", grouped(scene.misplaced as u64)));
-            let facts: Vec<String> = [kinds, rows]
-                .into_iter()
-                .filter(|fact| !fact.is_empty())
-                .chain(misplaced)
-                .chain(sampled)
-                .chain([crs])
-                .collect();
-            kit::line(ui, kit::muted(ui, facts.join("  ·  ")));
+            kit::split_row(ui, 16.0, &mut (), swap, |ui, ()| drop(kit::line(ui, kit::muted(ui, facts))));
         });
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Map of the layer"));
         self.picked.take_if(|(of, ..)| !Arc::ptr_eq(of, scene));
         self.moved.take_if(|(_, extent)| *extent != scene.extent);
         let extent = if scene.extent.is_empty() { geometry::Rect::from_bounds(WORLD) } else { scene.extent };
-        let fitted = Camera::fitting(&extent, scene.in_degrees, doubles(rect.size() - SIDE_MARGINS));
+        let fitted = Camera::fitting(&extent, scene.in_degrees, doubles(rect.shrink2(vec2(SIDE_MARGIN, 0.0)).size()));
         let mut camera = self.moved.map_or(fitted, |(camera, _)| camera);
         steer(ui, &response, &mut camera);
         let pointer = response.interact_pointer_pos().unwrap_or(rect.center());
@@ -174,32 +94,11 @@ impl MapView {
             ui.painter().rect_stroke(rect, 0, Stroke::new(2.0, palette(ui).accent), StrokeKind::Inside);
         }
         if scene.in_degrees {
-            self.locator(ui, rect, free_corner(rect, scene, &fitted), &camera, &state.wake);
+            self.locator.show(ui, rect, scene, [&fitted, &camera], &state.wake);
         }
         zoom_buttons(ui, rect, &mut camera, fitted);
         self.moved = (camera != fitted).then_some((camera, scene.extent));
         self.values(ui, rect);
-    }
-
-    /// A small world with the view marked on it, which makes a wrong CRS or swapped axes plain at any zoom.
-    fn locator(&mut self, ui: &Ui, map: Rect, rect: Rect, camera: &Camera, wake: &Wake) {
-        let view = camera.view(doubles(map.size()));
-        if view.xmax - view.xmin < 120.0 {
-            let (world, accent) =
-                (Camera { centre: [0.0; 2], scale: f64::from(INSET.y) / 180.0, squeeze: 1.0 }, palette(ui).danger);
-            self.inset.paint(ui, rect, &[], world, None, wake);
-            ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).field_line), StrokeKind::Outside);
-            let mark = Rect::from_two_pos(
-                on_screen(rect, &world, [view.xmin, view.ymin]),
-                on_screen(rect, &world, [view.xmax, view.ymax]),
-            );
-            ui.painter_at(rect).rect_stroke(
-                Rect::from_center_size(mark.center(), mark.size().max(Vec2::splat(5.0))),
-                1,
-                Stroke::new(1.5, accent),
-                StrokeKind::Outside,
-            );
-        }
     }
 
     fn values(&mut self, ui: &mut Ui, map: Rect) {
@@ -265,16 +164,22 @@ impl MapView {
     }
 }
 
-/// The place for the small world where it hides least of the first shapes, as they lie when all are shown.
-fn free_corner(map: Rect, scene: &Scene, fitted: &Camera) -> Rect {
-    const SHAPES_LOOKED_AT: usize = 1000;
-    let places = [Align2::LEFT_BOTTOM, Align2::RIGHT_BOTTOM]
-        .map(|corner| corner.align_size_within_rect(INSET, map.shrink(10.0)));
-    let hidden = |place: &Rect| {
-        let centres = scene.shapes.iter().take(SHAPES_LOOKED_AT).filter_map(|shape| shape.rect.centre());
-        centres.filter(|centre| place.expand(4.0).contains(on_screen(map, fitted, *centre))).count()
+/// The line under the map.
+fn facts(state: &State, focus: &Focus, scene: &Scene) -> String {
+    let (estimate, kinds) = (&focus.estimate, scene.kinds.names().join(", "));
+    let crs = estimate.output.schema.geometries[0].crs.as_ref().map_or_else(|| unknown_crs(scene), crs_text);
+    let exact =
+        estimate.complete || state.selected_layer().and_then(|layer| layer.rows()) == Some((estimate.rows, true));
+    let rows = if exact {
+        counted(estimate.rows, "row")
+    } else {
+        format!("about {}", counted(super::sidebar::rounded(estimate.rows), "row"))
     };
-    places.into_iter().min_by_key(hidden).unwrap_or(places[0])
+    let sampled = (!estimate.complete).then(|| format!("{} drawn", grouped(scene.shapes.len() as u64)));
+    let misplaced =
+        (scene.misplaced > 0).then(|| format!("{} not on Earth in this CRS", grouped(scene.misplaced as u64)));
+    let first = [kinds, rows].into_iter().filter(|fact| !fact.is_empty());
+    first.chain(misplaced).chain(sampled).chain([crs]).collect::<Vec<_>>().join("  ·  ")
 }
 
 /// Pans by dragging or the arrow keys, and zooms by the wheel, a pinch, or + and -.

@@ -1,0 +1,35 @@
+//! Signs that a layer's CRS is not the one that its coordinates are in.
+
+use geoparquet_writer::geometry::{Crs, Rect};
+
+use super::Scene;
+
+/// Systems are often stretched past their area, as UTM zone 33 is over all of Norway. This many degrees are allowed.
+const SLACK: f64 = 15.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Doubt {
+    /// The CRS is projected, and every coordinate would pass for a longitude or a latitude.
+    LooksLikeDegrees,
+    /// No row is near the area that the CRS is made for.
+    FarFromItsArea,
+}
+
+impl Doubt {
+    /// `as_stored` is the extent in the units of `crs`, and `scene` is on the world.
+    pub fn of(crs: &Crs, as_stored: &Rect, scene: &Scene) -> Option<Self> {
+        let is_spread_out = as_stored.area() > 0.0 || as_stored.centre().is_some_and(|centre| centre != [0.0; 2]);
+        if crs.projjson()["type"] == "ProjectedCRS" && is_spread_out && as_stored.is_in_degrees() {
+            return Some(Self::LooksLikeDegrees);
+        }
+        let [west, south, east, north] = crs.area_of_use()?;
+        // An area may cross the antimeridian, and longitudes may run to 360.
+        let width = if east < west { east - west + 360.0 } else { east - west };
+        let is_near = |[longitude, latitude]: [f64; 2]| {
+            (south - SLACK..=north + SLACK).contains(&latitude)
+                && (longitude - west + SLACK).rem_euclid(360.0) <= width + 2.0 * SLACK
+        };
+        let mut centres = scene.shapes.iter().filter_map(|shape| shape.rect.centre());
+        (!scene.shapes.is_empty() && !centres.any(is_near)).then_some(Self::FarFromItsArea)
+    }
+}
