@@ -131,20 +131,15 @@ impl Attempt<'_> {
     fn read(&mut self, index: usize, layout: &mut Layout, sink: GroupSink) -> Result<()> {
         self.layer = index;
         let (output, report) = (self.output, &mut self.report);
-        let (layer, shaper, keys) =
-            (Arc::new(output.layers[index].clone()), output.shapers[index].clone(), output.keys.clone());
+        let (layer, shaper, keys) = (output.layers[index].clone(), output.shapers[index].clone(), output.keys.clone());
         // A Hive key goes in the folder's name, so its values need not wait with the rows.
         let in_path = output.schema.hive_keys.iter().map(|key| key.position);
         let unused: Arc<[usize]> = in_path.filter(|at| output.order != Order::Column(*at)).collect();
-        let batches = self.workers.in_order(MemoryShares::of(output.options.resources.memory.0).reading, move |emit| {
-            layer.read(Scan::All, &mut |task| {
-                let (shaper, keys, unused) = (shaper.clone(), keys.clone(), unused.clone());
-                emit(task.then(move |batch| {
-                    let mut shaped = shaper.apply(batch)?;
-                    let keys = keys.of_batch(&shaped.rows)?;
-                    shaped.rows.release(&unused).map(|()| (keys, shaped))
-                }))
-            })
+        let in_flight = MemoryShares::of(output.options.resources.memory.0).reading;
+        let batches = layer.batches(Scan::All, (self.workers, in_flight), move |batch| {
+            let mut shaped = shaper.apply(batch)?;
+            let keys = keys.of_batch(&shaped.rows)?;
+            shaped.rows.release(&unused).map(|()| (keys, shaped))
         });
         let (entry, stage) =
             (&output.layers[index].entry, if layout.holds_rows() { Stage::Reading } else { Stage::Converting });

@@ -51,6 +51,14 @@ impl Crs {
         Ok(Self { epoch: epoch.or(crs.epoch), ..crs })
     }
 
+    /// The value of the option with this name, if it has one.
+    pub(crate) fn of_option(option: &'static str, text: &Option<String>) -> crate::Result<Option<Self>> {
+        let parse = |text: &String| {
+            Self::parse(text).map_err(|reason| crate::Error::InvalidOption { option, value: text.clone(), reason })
+        };
+        text.as_ref().map(parse).transpose()
+    }
+
     /// Reads the text of a `.prj` file.
     pub(crate) fn from_prj(text: &str) -> Result<Self, String> {
         remembered(text, || Self::identified(&Srs::from_prj(text.trim())?, false))

@@ -1,7 +1,6 @@
 //! The facts about a source.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -143,10 +142,8 @@ impl Tally {
 
 fn describe(mut layer: Layer, workers: &Workers) -> Result<LayerFacts> {
     for _ in 0..MOST_REVISIONS {
-        let (reading, mut tally) = (Arc::new(layer.clone()), Tally { notes: layer.all_notes(), ..Tally::default() });
-        let mut parts = workers.in_order(64 << 20, move |emit| {
-            reading.read(Scan::All, &mut |task| emit(task.then(|batch| Ok(Tally::of(batch)))))
-        });
+        let mut tally = Tally { notes: layer.all_notes(), ..Tally::default() };
+        let mut parts = layer.clone().batches(Scan::All, (workers, 64 << 20), |batch| Ok(Tally::of(batch)));
         let outcome = parts.try_for_each(|part| {
             tally.add(part?);
             workers.monitor.report(

@@ -170,7 +170,7 @@ pub fn validate(path: &Path, cloud: &CloudOptions, monitor: &Monitor) -> Result<
 /// With `spatial` unset, a file needs no geometry and is only read through.
 pub(crate) fn validate_files(files: Vec<StoredFile>, spatial: bool, workers: &Workers) -> Result<Validation> {
     let count = files.len();
-    let steps = workers.in_order(512 << 20, move |emit| {
+    let steps = workers.in_order(512 << 20, move |_, emit| {
         for file in files {
             let (input, mut findings) =
                 (Location::of(&file).open()?, Findings { file: file.path, ..Findings::default() });

@@ -1,7 +1,5 @@
 //! Rows from across a layer, for previews and estimates.
 
-use std::sync::Arc;
-
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, BooleanArray};
 
@@ -46,7 +44,6 @@ impl Sample {
 
     fn read(layer: Layer, workers: &Workers, early: &mut dyn FnMut(&Self)) -> Result<Self> {
         const EARLY_EVERY: std::time::Duration = std::time::Duration::from_millis(400);
-        let reading = Arc::new(layer.clone());
         let mut sample = Self {
             layer,
             total_rows: 0,
@@ -57,7 +54,7 @@ impl Sample {
             batches: Vec::new(),
         };
         let (mut seen, mut share, mut stride, mut shown) = (0, 0.0, 1, std::time::Instant::now());
-        for batch in workers.in_order(MOST_BYTES, move |emit| reading.read(Scan::Sample, emit)) {
+        for batch in sample.layer.clone().batches(Scan::Sample, (workers, MOST_BYTES), Ok) {
             let mut batch = batch?;
             let (rows, (marked, bad)) = (batch.faults.rows(), batch.faults.clone().finish());
             // A stretch from the middle of a text may start inside a quoted value, so only the first rows are believed.

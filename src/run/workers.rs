@@ -90,7 +90,7 @@ impl Workers {
         Ok(Self { pool: Arc::new(pool.build().map_err(no_thread)?), monitor: monitor.clone() })
     }
 
-    /// For a producer of [`Workers::in_order`] that wants help in making its tasks.
+    /// For a reader that can go faster with help in making its tasks, and does without on any other thread.
     pub fn of_this_producer() -> Option<Self> {
         PRODUCES_FOR.with(|workers| workers.get().cloned())
     }
@@ -112,11 +112,11 @@ impl Workers {
     }
 
     /// Runs `produce` on a thread of its own and its tasks on the pool, and yields their results in order.
-    /// At most `bytes` are in flight.
+    /// At most `bytes` are in flight. The workers that `produce` is given stop when the results are dropped.
     pub fn in_order<T, P>(&self, bytes: usize, produce: P) -> InOrder<T>
     where
         T: Send + 'static,
-        P: FnOnce(Emit<T>) -> Result<()> + Send + 'static,
+        P: FnOnce(&Self, Emit<T>) -> Result<()> + Send + 'static,
     {
         let (sender, queue) = unbounded();
         let workers = self.part();
@@ -129,7 +129,7 @@ impl Workers {
                 let permit = budget.take(task.bytes, &workers.monitor)?;
                 sender.send(Ok((workers.spawn(task.run), permit))).map_err(|_| Error::Cancelled)
             };
-            if let Err(error) = guarded(|| produce(&mut emit)) {
+            if let Err(error) = guarded(|| produce(&workers, &mut emit)) {
                 drop(sender.send(Err(error)));
             }
         });
@@ -147,7 +147,7 @@ impl Workers {
         F: Fn(I) -> Result<T> + Send + Sync + 'static,
     {
         let work = Arc::new(work);
-        self.in_order(usize::MAX, move |emit| {
+        self.in_order(usize::MAX, move |_, emit| {
             items.into_iter().try_for_each(|item| {
                 let work = work.clone();
                 emit(Task::new(0, move || work(item)))

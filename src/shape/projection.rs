@@ -333,9 +333,7 @@ impl Projection {
 }
 
 fn reprojected(source: &GeometryColumn, options: &ShapeOptions, origin: &str) -> Result<GeometryColumn> {
-    let Some(text) = &options.to_crs else { return Ok(source.clone()) };
-    let target =
-        Crs::parse(text).map_err(|reason| Error::InvalidOption { option: "to-crs", value: text.clone(), reason })?;
+    let Some(target) = Crs::of_option("to-crs", &options.to_crs)? else { return Ok(source.clone()) };
     let from = source
         .crs
         .as_ref()

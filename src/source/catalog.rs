@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::checksums::{Checksums, Passed};
-use super::discover::{Discovery, Found, Neighbours, sibling};
+use super::discover::{Discovery, Found, Neighbours, parts_beside};
 use super::reader::RawLayer;
 use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, remote, shapefile, table};
 use crate::job::{Options, ReadOptions, ReaderChoice};
@@ -215,14 +215,8 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
             (vec![parquet::entry(root, files.clone(), parquet::Keys::UnderRoot)], files.clone())
         }
         Found::File { location, neighbours, .. } => {
-            let suffixes: &[&str] = match location.suffix().as_str() {
-                "shp" => &["dbf", "shx"],
-                "tab" => &["dat", "map"],
-                "mif" => &["mid"],
-                _ => &[],
-            };
-            let parts = suffixes.iter().filter_map(|part| sibling(location, neighbours, part));
-            (file_entries(location, neighbours, options)?, parts.chain([location.clone()]).collect())
+            let parts = parts_beside(location, neighbours);
+            (file_entries(location, neighbours, options)?, parts.into_iter().chain([location.clone()]).collect())
         }
     };
     let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();

@@ -7,7 +7,7 @@
 use std::io::{self, Read};
 use std::iter::Peekable;
 
-use super::Input;
+use super::{Input, input};
 use crate::run::{Error, InOrder, Result, Task, Workers, limits};
 
 /// How far a guess looks for a record's start: first a little, then further.
@@ -29,15 +29,14 @@ pub trait Scanner: Clone + PartialEq + Send + Sync + 'static {
 }
 
 pub enum Feed {
-    /// A file from this byte on.
-    File(Input, u64),
+    File(input::Stream),
     Stream(Box<dyn Read>),
 }
 
 impl Read for Feed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::File(input, at) => input.stream_from(*at).read(buffer).inspect(|count| *at += *count as u64),
+            Self::File(file) => file.read(buffer),
             Self::Stream(stream) => stream.read(buffer),
         }
     }
@@ -133,7 +132,9 @@ impl<S: Scanner> Chunks<S> {
     }
 
     fn work_ahead(&self) -> Result<Option<InOrder<Option<Guessed<S>>>>> {
-        let (Feed::File(input, from), Some(workers)) = (&self.window.feed, Workers::of_this_producer()) else {
+        let (Feed::File(input::Stream { input, offset: from }), Some(workers)) =
+            (&self.window.feed, Workers::of_this_producer())
+        else {
             return Ok(None);
         };
         if !input.seeks_quickly() {
@@ -145,12 +146,12 @@ impl<S: Scanner> Chunks<S> {
             let (input, scanner) = (input.clone(), scanner.clone());
             Task::new(size as usize, move || Ok(Guessed::between(&input, &scanner, [place, place + size], end)))
         });
-        Ok(Some(workers.in_order(BYTES_AHEAD, move |emit| tasks.try_for_each(emit))))
+        Ok(Some(workers.in_order(BYTES_AHEAD, move |_, emit| tasks.try_for_each(emit))))
     }
 
     /// How far it is from the window's start to the next guess that may still prove right.
     fn next_guess(&mut self) -> Result<Option<usize>> {
-        let Feed::File(_, read) = self.window.feed else { return Ok(None) };
+        let Feed::File(input::Stream { offset: read, .. }) = self.window.feed else { return Ok(None) };
         let position = read - self.window.bytes.len() as u64;
         while let Some(ahead) = &mut self.ahead {
             if let Some(Ok(Some(guess))) = ahead.peek()
@@ -168,8 +169,8 @@ impl<S: Scanner> Chunks<S> {
 
     fn take_guess(&mut self) -> Option<Chunk<S::Found>> {
         let Guessed { start, chunk, scanners: [_, scanner] } = self.ahead.as_mut()?.next()?.ok()??;
-        if let Feed::File(_, read) = &mut self.window.feed {
-            *read = start + chunk.bytes.len() as u64;
+        if let Feed::File(file) = &mut self.window.feed {
+            file.offset = start + chunk.bytes.len() as u64;
         }
         (self.window.bytes, self.scanner, self.misses) = (Vec::new(), scanner, 0);
         Some(chunk)
@@ -229,8 +230,8 @@ mod tests {
             }
             std::fs::write(&file, &bytes).unwrap();
             let (input, size) = (Location::on_disk(file.path()).open().unwrap(), random.usize(30..400));
-            let chunks = workers.in_order(usize::MAX, move |emit| {
-                let mut chunks = Chunks::new("", Feed::File(input, 0), Counted, size);
+            let chunks = workers.in_order(usize::MAX, move |_, emit| {
+                let mut chunks = Chunks::new("", Feed::File(input.stream_from(0)), Counted, size);
                 std::iter::from_fn(|| chunks.next(String::new).unwrap())
                     .try_for_each(|chunk| emit(Task::ready(0, chunk)))
             });

@@ -339,11 +339,21 @@ fn main_file(location: &Location, neighbours: &Neighbours) -> Option<Location> {
         .find_map(|(main, _)| sibling(location, neighbours, main))
 }
 
+fn part_suffixes(main: &str) -> impl Iterator<Item = &'static str> {
+    PARTS.iter().filter(move |(suffix, _)| main.eq_ignore_ascii_case(suffix)).flat_map(|(_, parts)| *parts).copied()
+}
+
+/// The parts that lie beside a file.
+pub fn parts_beside(main: &Location, neighbours: &Neighbours) -> Vec<Location> {
+    part_suffixes(&main.suffix()).filter_map(|part| sibling(main, neighbours, part)).collect()
+}
+
 /// The suffixes of the parts that may lie beside a file, in the letter case of its own.
 pub fn parts_of(main: &Path) -> Vec<String> {
     let own = main.extension().unwrap_or_default().to_string_lossy();
-    let parts = PARTS.iter().filter(|(suffix, _)| own.eq_ignore_ascii_case(suffix)).flat_map(|(_, parts)| *parts);
-    parts.map(|part| if own == own.to_uppercase() { part.to_uppercase() } else { part.to_string() }).collect()
+    part_suffixes(&own)
+        .map(|part| if own == own.to_uppercase() { part.to_uppercase() } else { part.to_string() })
+        .collect()
 }
 
 /// Whether `path` is a part or a side file of one of `others`, as a `.dbf` is of its `.shp`.

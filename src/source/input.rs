@@ -234,8 +234,8 @@ pub fn joined<'a>(ranges: impl IntoIterator<Item = &'a Range<u64>>) -> Vec<Range
 }
 
 pub struct Stream {
-    input: Input,
-    offset: u64,
+    pub input: Input,
+    pub offset: u64,
 }
 
 impl Read for Stream {

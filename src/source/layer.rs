@@ -13,7 +13,7 @@ use crate::geometry::{Crs, GeometryColumn};
 use crate::job::{DecimalSeparator, Options, ReadOptions};
 use crate::run::units::excerpt;
 use crate::run::{
-    BadRow, Emit, Error, NoteKind, Notes, Pending, Place, Problem, Result, Revision, TextReason, Workers,
+    BadRow, Error, InOrder, NoteKind, Notes, Pending, Place, Problem, Result, Revision, TextReason, Workers,
 };
 use crate::values::names::{self, UniqueNames};
 use crate::values::{Batch, Built, Cells, Column, Convention, Dialect, Reading, Rules, convention_of, type_name};
@@ -241,7 +241,7 @@ impl Layer {
                 arrow_array::cast::AsArray::as_string_opt::<i32>(array)?.iter().flatten().next().map(Vec::from)
             }
         };
-        let chosen_crs = parsed_crs("source-crs", &self.options.source_crs)?;
+        let chosen_crs = Crs::of_option("source-crs", &self.options.source_crs)?;
         let stated_crs = chosen_crs.as_ref().or_else(|| self.raw.geometries.first()?.crs.as_ref());
         let found = Coordinates::find(
             &self.column_names(),
@@ -271,7 +271,7 @@ impl Layer {
     }
 
     fn fill_missing_crs(&mut self) -> Result<()> {
-        let crs = parsed_crs("missing-crs", &self.options.missing_crs)?;
+        let crs = Crs::of_option("missing-crs", &self.options.missing_crs)?;
         self.geometries.iter_mut().for_each(|column| column.crs = column.crs.take().or(crs.clone()));
         Ok(())
     }
@@ -327,18 +327,24 @@ impl Layer {
         Ok(self)
     }
 
-    /// Cuts the layer into tasks that each give one batch.
-    pub(crate) fn read(self: &Arc<Self>, scan: Scan, emit: Emit<Batch>) -> Result<()> {
-        let checksums = self.entry.checksums.clone().filter(|_| scan == Scan::All);
-        let verifying = checksums.zip(Workers::of_this_producer()).map(|(checksums, workers)| {
+    /// The layer's batches in order, each passed through `then` on the pool. At most `bytes` are in flight.
+    pub(crate) fn batches<T: Send + 'static>(
+        self,
+        scan: Scan,
+        (workers, bytes): (&Workers, usize),
+        then: impl Fn(Batch) -> Result<T> + Send + Sync + 'static,
+    ) -> InOrder<T> {
+        let (layer, then) = (Arc::new(self), Arc::new(then));
+        workers.in_order(bytes, move |workers, emit| {
             let monitor = workers.monitor.clone();
-            workers.spawn(move || checksums.verify(&monitor))
-        });
-        self.raw.reader.clone().read(scan, &mut |task| {
-            let layer = self.clone();
-            emit(task.then(move |raw| layer.typed(raw)))
-        })?;
-        verifying.map_or(Ok(()), Pending::wait)
+            let checksums = layer.entry.checksums.clone().filter(|_| scan == Scan::All);
+            let verifying = checksums.map(|checksums| workers.spawn(move || checksums.verify(&monitor)));
+            layer.raw.reader.clone().read(scan, &mut |task| {
+                let (layer, then) = (layer.clone(), then.clone());
+                emit(task.then(move |raw| then(layer.typed(raw)?)))
+            })?;
+            verifying.map_or(Ok(()), Pending::wait)
+        })
     }
 
     fn typed(&self, mut raw: RawBatch) -> Result<Batch> {
@@ -397,12 +403,6 @@ impl Layer {
         }
         Ok(array)
     }
-}
-
-fn parsed_crs(option: &'static str, text: &Option<String>) -> Result<Option<Crs>> {
-    let parse =
-        |text: &String| Crs::parse(text).map_err(|reason| Error::InvalidOption { option, value: text.clone(), reason });
-    text.as_ref().map(parse).transpose()
 }
 
 fn successor(raw: &RawLayer) -> Result<RawLayer> {

@@ -15,6 +15,9 @@ use crate::values::{Cells, Decoder, Dialect, Faults};
 /// About how much of a source one task takes: small enough to stay in a core's cache.
 pub const CHUNK_BYTES: usize = 1 << 20;
 
+/// Ends the cause of a bad row that a reader cannot get past.
+pub const REST_IS_LOST: &str = "; nothing after this can be read or counted";
+
 /// A sample is this many stretches of rows, spread evenly.
 pub const SAMPLE_STRETCHES: u64 = 100;
 const STRETCH_ROWS: u64 = 1000;

@@ -91,7 +91,7 @@ impl Findings {
     pub fn survey(mut self, layer: &RawLayer, nulls: &NullValues, origin: &str, workers: &Workers) -> Result<Self> {
         const READ_AHEAD: usize = 64 << 20;
         let (reader, start) = (layer.reader.clone(), Arc::new((self.clone(), nulls.clone())));
-        let batches = workers.in_order(READ_AHEAD, move |emit| {
+        let batches = workers.in_order(READ_AHEAD, move |_, emit| {
             reader.read(Scan::All, &mut |task| {
                 let start = start.clone();
                 emit(task.then(move |mut batch| {

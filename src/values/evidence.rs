@@ -214,7 +214,7 @@ impl Evidence {
         let mut seen = VALUE;
         if let Some(whole) = numbers::integer(cell, strictness) {
             fits |= INT64 | if i32::try_from(whole).is_ok() { INT32 } else { 0 };
-            match i128::from(whole) == whole as f64 as i128 {
+            match numbers::fits_a_double(whole) {
                 true => fits |= POINTS | COMMAS,
                 false => seen |= LONG_INTEGER,
             }

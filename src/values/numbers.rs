@@ -46,7 +46,18 @@ pub(super) fn plain(text: &[u8]) -> Cow<'_, [u8]> {
 
 #[inline]
 pub fn integer(text: &[u8], strictness: Strictness) -> Option<i64> {
-    plain_integer(text, strictness).or_else(|| plain_integer(&plain(text), strictness))
+    as_it_is_or_plain(text, |text| plain_integer(text, strictness))
+}
+
+#[inline]
+fn as_it_is_or_plain<T>(text: &[u8], parse: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+    parse(text).or_else(|| if let Cow::Owned(plain) = plain(text) { parse(&plain) } else { None })
+}
+
+/// Whether a double holds this integer exactly.
+#[inline]
+pub fn fits_a_double(whole: i64) -> bool {
+    i128::from(whole) == whole as f64 as i128
 }
 
 #[inline]
@@ -84,7 +95,7 @@ pub fn is_code(text: &[u8]) -> bool {
 #[inline]
 pub fn double(text: &[u8], notation: Notation, strictness: Strictness) -> Option<f64> {
     match notation {
-        Notation::Point => pointed(text, strictness).or_else(|| pointed(&plain(text), strictness)),
+        Notation::Point => as_it_is_or_plain(text, |text| pointed(text, strictness)),
         _ => pointed(&with_point(&plain(text), notation)?, strictness),
     }
 }
@@ -142,7 +153,7 @@ pub fn has_extra_digits(text: &[u8]) -> bool {
     let is_rounded = || {
         let (whole, zeros) = text.split_at(text.iter().rposition(|byte| *byte != b'0').unwrap_or(0));
         let whole = plain_integer(whole, Strictness::Declared).filter(|_| b".,".contains(&zeros[0]));
-        whole.is_some_and(|whole| i128::from(whole) != whole as f64 as i128)
+        whole.is_some_and(|whole| !fits_a_double(whole))
     };
     text.len() > HELD && (text.ends_with(b"0") && is_rounded() || text.len() > HELD + 1 && is_long())
 }

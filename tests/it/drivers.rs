@@ -241,6 +241,35 @@ fn a_modern_dxf_is_utf_8_and_what_it_loses_is_noted() {
 }
 
 #[test]
+fn the_parts_of_a_dxf_block_keep_its_name_and_their_tags() {
+    let desk = Desk::new();
+    let pairs = "0 SECTION 2 HEADER 9 $DWGCODEPAGE 3 ANSI_1251 0 ENDSEC \
+                 0 SECTION 2 BLOCKS 0 BLOCK 2 Люк 10 0 20 0 0 POINT 5 B1 8 0 10 0 20 0 0 ENDBLK 0 ENDSEC \
+                 0 SECTION 2 ENTITIES 0 INSERT 5 A1 8 L 66 1 2 Люк 10 5 20 6 0 ATTRIB 5 A2 8 L 10 5 20 6 1 3.5 2 DEPTH \
+                 0 SEQEND 5 A3 0 POINT 5 A4 8 L 10 1 20 2 0 ENDSEC 0 EOF ";
+    desk.write("a.dxf", encoding_rs::WINDOWS_1251.encode(&pairs.replace(' ', "\n")).0);
+    let table = desk.convert("a.dxf");
+    assert_eq!(table.column("BlockName"), ["Люк", "Люк", "∅"]);
+    assert_eq!(table.column("BlockHandle"), ["A1", "A1", "∅"]);
+    assert_eq!([table.column("AttributeTag"), table.column("Text")], [["∅", "DEPTH", "∅"], ["∅", "3.5", "∅"]]);
+}
+
+#[test]
+fn osm_metadata_is_kept_and_never_made_up() {
+    let desk = Desk::new();
+    let (said, tag) = (r#"version="3" timestamp="2020-01-02T03:04:05Z" uid="4""#, r#"<tag k="building" v="yes"/>"#);
+    let node = |id, said| format!(r#"<node id="{id}" lat="{id}" lon="{}" {said}>{tag}</node>"#, id * id);
+    let ring = [1, 2, 3, 1].map(|id| format!(r#"<nd ref="{id}"/>"#)).concat();
+    let objects = [node(1, ""), node(2, said), node(3, ""), format!(r#"<way id="4" {said}>{ring}{tag}</way>"#)];
+    desk.write("a.osm", format!(r#"<?xml version="1.0"?><osm version="0.6">{}</osm>"#, objects.concat()));
+    let points = desk.convert("a.osm --layer points");
+    assert_eq!([points.column("osm_version"), points.column("osm_uid")], [["∅", "3", "∅"], ["∅", "4", "∅"]]);
+    let time = points.column("osm_timestamp");
+    assert!(time[0] == "∅" && time[1].starts_with("2020-01-02T03:04:05"), "{time:?}");
+    assert_eq!(desk.convert("a.osm --layer multipolygons --timezone Asia/Tokyo").column("osm_timestamp"), time[1..2]);
+}
+
+#[test]
 fn an_editor_s_osm_file_keeps_every_tag() {
     let desk = Desk::new();
     let node = |id, tag| format!(r#"<node id="{id}" lat="1" lon="2" version="3"><tag k="{tag}" v="9"/></node>"#);

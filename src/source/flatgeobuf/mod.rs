@@ -175,7 +175,7 @@ impl Reader for FlatReader {
         let input = self.location.open()?;
         let stretches = scan.ranges(self.count);
         if stretches.len() == 1 || !self.indexed || !input.seeks_quickly() {
-            return self.read_from(Feed::File(input, self.features.start), 1, u64::MAX, emit);
+            return self.read_from(Feed::File(input.stream_from(self.features.start)), 1, u64::MAX, emit);
         }
         stretches.into_iter().try_for_each(|rows| {
             // The index ends with a leaf for each feature, in the features' order.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::super::reader::{CHUNK_BYTES, RawBatch, Scan};
+use super::super::reader::{CHUNK_BYTES, REST_IS_LOST, RawBatch, Scan};
 use super::columns::ColumnBuilder;
 use super::quirks::label_of;
 use super::sqlite::LooseTable;
@@ -53,7 +53,7 @@ impl<'a> BatchBuilder<'a> {
         let row = self.faults.push(number);
         self.key.iter_mut().for_each(|key| drop(key.push(FieldValue::Integer(feature.id()))));
         for (index, (column, text)) in self.columns.iter_mut().enumerate() {
-            let unpacked;
+            let mut unpacked = Vec::new();
             let value = match text.zip(texts.as_mut()) {
                 Some((at, texts)) => match texts.value(at, FieldKind::Text) {
                     FieldValue::Bytes([b'x', hex @ ..])
@@ -64,14 +64,10 @@ impl<'a> BatchBuilder<'a> {
                     }
                     text => text,
                 },
-                None if self.reader.label == Some(index) => match label_of(feature.style()) {
-                    Some(words) => {
-                        unpacked = words;
-                        FieldValue::Bytes(&unpacked)
-                    }
-                    None => FieldValue::Null,
+                None => match self.reader.mended.get(index).copied().flatten() {
+                    Some(how) => how.value(&self.reader.source, &mut feature, (index, column.kind), &mut unpacked),
+                    None => feature.value(index, column.kind),
                 },
-                None => feature.value(index, column.kind),
             };
             match column.push(value) {
                 Ok(bytes) => self.bytes += bytes + 8,
@@ -171,7 +167,7 @@ impl<'a> Cursor<'a> {
                     break;
                 }
                 (Some(mut feature), None) => {
-                    if driver == MAPINFO && self.reader.label.is_none() && label_of(feature.style()).is_some() {
+                    if driver == MAPINFO && self.reader.mended.is_empty() && label_of(feature.style()).is_some() {
                         return Err(Error::Revise(Revision::Reader));
                     }
                     self.failures = 0;
@@ -195,7 +191,7 @@ impl<'a> Cursor<'a> {
                         .unwrap_or(0)
                         .min(if self.reader.route == Route::Ranges { end } else { u64::MAX })
                         .saturating_sub(at);
-                    let rest = if self.ended && left == 0 { "; nothing after this can be read or counted" } else { "" };
+                    let rest = if self.ended && left == 0 { REST_IS_LOST } else { "" };
                     let cause = cause + rest;
                     batch.faults.lose(at + 1, if self.ended { left.max(1) } else { 1 }, cause);
                 }

@@ -6,6 +6,7 @@ mod features;
 mod geopackage;
 mod gml;
 mod handles;
+mod mended;
 mod osm;
 mod quirks;
 mod sqlite;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 
 use self::handles::Handles;
+use self::mended::Mended;
 use super::discover::Neighbours;
 use super::reader::{Form, RawBatch, RawField, RawLayer, Reader, Scan, Traits};
 use super::{LayerEntry, Location};
@@ -36,9 +38,9 @@ pub fn entries(location: &Location, neighbours: &Neighbours, options: &ReadOptio
     let mut handles = match location.suffix().as_str() {
         "gpx" => open(Some(quirks::gpx_links(location, options)?))?,
         "dxf" => {
-            let encoding;
-            (encoding, beside.notes) = dxf::survey(location, options)?;
-            open(encoding)?
+            let survey = dxf::survey(location, options)?;
+            (beside.notes, beside.blocks) = (survey.notes, survey.blocks.into());
+            open(survey.encoding)?
         }
         "osm" | "pbf" => osm::open(location, options)?,
         "gpkg" => open(None)?,
@@ -123,8 +125,7 @@ struct GdalReader {
     loose: Option<sqlite::LooseTable>,
     /// For a table of a GeoPackage whose pages can be read directly.
     plain: Option<geopackage::PlainTable>,
-    /// The field that is added for the words of MapInfo's text objects, once one has been met.
-    label: Option<usize>,
+    mended: Vec<Option<Mended>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,12 +173,9 @@ impl Source {
                 route: Route::Serial,
                 loose: None,
                 plain: None,
-                label: None,
+                mended: Vec::new(),
             };
-            if driver == MAPINFO && careful {
-                reader.label = Some(reader.fields.len());
-                reader.fields.push(FieldInfo::new(b"label".into(), FieldKind::Text));
-            }
+            reader.mended = self.mend(&mut reader.fields, careful);
             if in_sqlite {
                 reader.look_into_sqlite(dataset, &geometries, careful)?;
             }
@@ -223,16 +221,12 @@ impl Source {
     fn geometries(&self, layer: &ffi::Layer) -> Result<Vec<GeometryColumn>> {
         let found = layer.geometry_fields();
         let needs_crs = self.options.source_crs.is_none() && self.decoder.is_none();
-        let unreadable = |cause| Error::UnreadableCrs { origin: self.handles.origin.clone(), cause };
-        if let Some(cause) = ffi::take_failure().filter(|_| needs_crs && found.iter().any(|info| info.srs.is_none())) {
-            return Err(unreadable(cause));
-        }
+        let checked = |read| Crs::stated(read, !needs_crs, &self.handles.origin);
+        checked(ffi::take_failure().filter(|_| found.iter().any(|info| info.srs.is_none())).map(Err))?;
         let (mut columns, alone) = (Vec::new(), found.len() == 1);
         for info in found {
-            let crs = match info.srs.filter(|_| self.decoder.is_none()).map(|srs| Crs::of(&srs)).transpose() {
-                Err(cause) if needs_crs => return Err(unreadable(cause)),
-                crs => crs.unwrap_or_default().filter(|crs| !crs.is_placeholder()),
-            };
+            let read = info.srs.filter(|_| self.decoder.is_none()).map(|srs| Crs::of(&srs));
+            let crs = checked(read)?.filter(|crs| !crs.is_placeholder());
             let stated = self.beside.stated_crs.of(&layer.name(), Some(&*info.name).filter(|_| !alone));
             let crs = match stated.as_slice() {
                 [only] => Some(only.clone()),

@@ -1,4 +1,4 @@
-//! OpenStreetMap. GDAL's own settings drop tags such as `source` and `ele`.
+//! OpenStreetMap. GDAL's own settings drop tags such as `source` and `ele`, and who made each object and when.
 
 use std::fs;
 use std::sync::Arc;
@@ -31,6 +31,9 @@ pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<Handles>> 
 /// The settings with a column for each tag that they ignore, so that `other_tags` stays as GDAL's users know it.
 fn keeping_everything(settings: &str) -> String {
     let changed = |line: &str| match line.split_once('=') {
+        Some(("osm_version" | "osm_timestamp" | "osm_uid" | "osm_user" | "osm_changeset", _)) => {
+            line.replace("=no", "=yes")
+        }
         Some(("unsignificant", tags)) => format!("unsignificant={}", tags.replace(",ele", "")),
         // A prefix is no tag, and a name in capitals would clash with its twin. Both go in `other_tags`. The layer
         // already tells an area.

@@ -40,6 +40,7 @@ pub struct Beside {
     /// Whether the schema is a `.gfs` file, which is its user's own choice of what to read.
     pub has_choice: bool,
     pub stated_crs: Arc<StatedCrs>,
+    pub blocks: Arc<super::dxf::Blocks>,
     /// On what the driver leaves out.
     pub notes: Notes,
 }
@@ -61,13 +62,14 @@ impl Beside {
             }
             Ok::<_, Error>(filled)
         };
+        let has_choice = sibling(location, neighbours, "gfs").is_some();
         Ok(Self {
             records: sibling(location, neighbours, "mid")
                 .filter(|_| location.suffix() == "mif")
                 .map(count)
                 .transpose()?,
-            has_schema: ["xsd", "gfs"].iter().any(|suffix| sibling(location, neighbours, suffix).is_some()),
-            has_choice: sibling(location, neighbours, "gfs").is_some(),
+            has_schema: has_choice || sibling(location, neighbours, "xsd").is_some(),
+            has_choice,
             ..Self::default()
         })
     }

@@ -32,7 +32,8 @@ pub fn open(text: &Text, description: &Value, options: &ReadOptions) -> Result<R
 /// A saved answer. The description of its features may come after them, so the whole file is passed over first.
 pub fn open_file(text: &Text, options: &ReadOptions) -> Result<RawLayer> {
     let mut description = serde_json::Map::new();
-    let member = |(name, value): (String, Vec<u8>)| {
+    let member = |outer| {
+        let super::split::Outer::Member(name, value) = outer else { return Ok(()) };
         let value =
             serde_json::from_slice(&value).map_err(|cause| text.failed(format!("'{name}' is damaged: {cause}")))?;
         description.entry(name).or_insert(value);

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use self::split::{END_OF_COLLECTION, Piece, Splitter};
+use self::split::{Outer, Piece, Splitter};
 pub use self::text::Text;
 use self::topology::Topology;
 use super::reader::{RawBatch, RawLayer, Reader, Scan, Traits};
@@ -37,7 +37,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
         _ => &window.bytes[splitter.at..],
     });
     let has = |names: &[String], wanted: &[&str]| names.iter().any(|name| wanted.contains(&name.as_str()));
-    let outer: Vec<String> = splitter.members.iter().map(|(name, _)| name.clone()).collect();
+    let outer: Vec<String> = splitter.members().map(|(name, _)| name.clone()).collect();
     let is_esri = has(&outer, &ESRI_MEMBERS) || has(&inner, &ESRI_MEMBERS) && !has(&inner, &["properties"]);
     let source = Source { text, crs_overridden: options.source_crs.is_some(), is_topology: false };
     if !splitter.found_collection && has(&inner, &TOPOLOGY_MEMBERS) && !has(&inner, &FEATURE_MEMBERS) {
@@ -56,7 +56,7 @@ pub fn entries(location: &Location, options: &ReadOptions) -> Result<Vec<LayerEn
     } else if !(splitter.found_collection || has(&inner, &FEATURE_MEMBERS)) {
         return gdal::entries(location, &Default::default(), options);
     }
-    let stated = |name: &str| splitter.members.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
+    let stated = |name: &str| splitter.members().find(|(known, _)| *known == name).map(|(_, value)| value.clone());
     let alias = stated("name").and_then(|name| serde_json::from_slice(&name).ok());
     let crs = stated("crs");
     Ok(vec![LayerEntry::new(location, location.stem(), move || source.open(crs.as_deref())).also_named(alias)])
@@ -129,8 +129,10 @@ struct JsonReader {
 impl JsonReader {
     /// Whether a `crs` member agrees with the layer's. The first one in a layer that had none starts it over.
     fn agrees(&self, member: &[u8]) -> Result<bool> {
+        if self.source.crs_overridden {
+            return Ok(true);
+        }
         match (self.source.crs(member)?, &self.stated) {
-            _ if self.source.crs_overridden => Ok(true),
             (None, _) => Ok(true),
             (Some(crs), Some(stated)) => Ok(crs.is_same(stated)),
             (Some(crs), None) if crs.is_same(&Crs::wgs84()?) => Ok(true),
@@ -148,17 +150,23 @@ impl Reader for JsonReader {
         let (mut names_one, mut seen) = (false, [false; 2]);
         let is_other = !self.source.crs_overridden
             && self.stated.as_ref().is_some_and(|crs| Crs::wgs84().is_ok_and(|usual| !crs.is_same(&usual)));
-        let member = |(name, value): (String, Vec<u8>)| {
-            names_one |= name == "crs";
-            if name == END_OF_COLLECTION {
-                seen[usize::from(std::mem::take(&mut names_one))] |= value == b"true";
-            }
-            match name == "crs" && !self.agrees(&value)? || is_other && seen == [true; 2] {
+        let check = |outer: Outer| {
+            let differs = match outer {
+                Outer::Member(name, value) => {
+                    names_one |= name == "crs";
+                    name == "crs" && !self.agrees(&value)?
+                }
+                Outer::End { had_features } => {
+                    seen[usize::from(std::mem::take(&mut names_one))] |= had_features;
+                    is_other && seen == [true; 2]
+                }
+            };
+            match differs {
                 true => Err(self.source.text.failed("it holds collections in different CRSs")),
                 false => Ok(()),
             }
         };
-        self.source.text.split(scan, member, &mut |chunk| {
+        self.source.text.split(scan, check, &mut |chunk| {
             let reader = self.clone();
             emit(Task::new(3 * chunk.text.len(), move || {
                 Ok(RawBatch { share: chunk.share, ..feature::parse(&reader, chunk.text, &chunk.pieces, chunk.first)? })

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::super::chunks::Scanner;
+use super::super::reader::REST_IS_LOST;
 use crate::run::units::excerpt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,19 +38,22 @@ enum State {
     Lost,
 }
 
-/// The name and the JSON text of an object's member.
-pub type Member = (String, Vec<u8>);
-/// The name of a member that is added at each collection's end, and says whether it had features. No other has this
-/// name, since names are still escaped.
-pub const END_OF_COLLECTION: &str = "\"";
+/// What a collection holds besides its features.
+#[derive(Clone, PartialEq)]
+pub enum Outer {
+    /// A name and its JSON text.
+    Member(String, Vec<u8>),
+    End {
+        had_features: bool,
+    },
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Splitter {
     state: State,
     /// How much of the text is dealt with.
     pub at: usize,
-    /// Those of collections, other than their features.
-    pub members: Vec<Member>,
+    outer: Vec<Outer>,
     pub found_collection: bool,
     collection_has_features: bool,
     has_a_feature_a_line: bool,
@@ -152,11 +156,11 @@ pub fn member_names(text: &[u8]) -> Vec<String> {
 }
 
 impl Scanner for Splitter {
-    type Found = (Vec<Piece>, Vec<Member>);
+    type Found = (Vec<Piece>, Vec<Outer>);
 
     fn scan(&mut self, text: &[u8], ended: bool) -> (usize, Self::Found) {
         let pieces = std::iter::from_fn(|| self.next(text, ended)).collect();
-        (std::mem::take(&mut self.at), (pieces, std::mem::take(&mut self.members)))
+        (std::mem::take(&mut self.at), (pieces, std::mem::take(&mut self.outer)))
     }
 
     /// An object that follows another, and has a geometry.
@@ -169,6 +173,13 @@ impl Scanner for Splitter {
 }
 
 impl Splitter {
+    /// The members of collections that it has passed, other than their features.
+    pub fn members(&self) -> impl Iterator<Item = (&String, &Vec<u8>)> {
+        self.outer
+            .iter()
+            .filter_map(|outer| if let Outer::Member(name, value) = outer { Some((name, value)) } else { None })
+    }
+
     /// The next piece, if `text` holds one so far. It is all there is if `ended`.
     pub fn next(&mut self, text: &[u8], ended: bool) -> Option<Piece> {
         loop {
@@ -197,7 +208,7 @@ impl Splitter {
             match memchr::memchr(b'\n', &text[self.at..]).filter(|_| self.state == State::Outside) {
                 Some(length) => self.at += length + 1,
                 None if self.state == State::Outside && !ended => return None,
-                None => (self.state, cause) = (State::Lost, cause + "; nothing after this can be read or counted"),
+                None => (self.state, cause) = (State::Lost, cause + REST_IS_LOST),
             }
             return Some(Piece::Broken(cause));
         }
@@ -231,15 +242,15 @@ impl Splitter {
                     }
                     found => {
                         let keep = |name: &[u8], value: Option<Range<usize>>| {
-                            self.members
-                                .extend(value.map(|value| (String::from_utf8_lossy(name).into(), text[value].to_vec())))
+                            let name = String::from_utf8_lossy(name).into();
+                            self.outer.extend(value.map(|value| Outer::Member(name, text[value].to_vec())))
                         };
                         members(text, from, keep)?;
                         self.found_collection = true;
                         match found {
                             Members::End(end) => {
                                 let had_features = std::mem::take(&mut self.collection_has_features);
-                                self.members.push((END_OF_COLLECTION.into(), had_features.to_string().into()));
+                                self.outer.push(Outer::End { had_features });
                                 (end, State::Outside)
                             }
                             Members::Features(inside) => (inside, State::InCollection),

@@ -7,7 +7,7 @@ use super::super::Location;
 use super::super::chunks::{Chunks, Feed, Window};
 use super::super::reader::{CHUNK_BYTES, Scan};
 use super::super::table::{encoding_of, transcoded};
-use super::split::{Member, Piece, Splitter};
+use super::split::{Outer, Piece, Splitter};
 use crate::job::ReadOptions;
 use crate::run::{Error, Result};
 use crate::values::Decoder;
@@ -58,11 +58,11 @@ impl Text {
         Error::unreadable(&self.origin, cause)
     }
 
-    /// Hands over the chunks in order. `member` gets a collection's other members.
+    /// Hands over the chunks in order. `outer` gets what else a collection holds.
     pub fn split(
         &self,
         scan: Scan,
-        mut member: impl FnMut(Member) -> Result<()>,
+        mut outer: impl FnMut(Outer) -> Result<()>,
         take: &mut dyn FnMut(Chunk) -> Result<()>,
     ) -> Result<()> {
         const SAMPLED_BYTES: u64 = 40 << 20;
@@ -71,8 +71,8 @@ impl Text {
         let (mut chunks, mut number) = (Chunks::new(&self.origin, text, Splitter::default(), CHUNK_BYTES), 1);
         for index in 0u64.. {
             let Some(chunk) = chunks.next(|| format!("feature {number}"))? else { break };
-            let (text, (pieces, members), first) = (chunk.bytes, chunk.found, number);
-            members.into_iter().try_for_each(&mut member)?;
+            let (text, (pieces, others), first) = (chunk.bytes, chunk.found, number);
+            others.into_iter().try_for_each(&mut outer)?;
             number += pieces.len() as u64;
             if !pieces.is_empty() && (index % every == 0 || first == 1) {
                 let (part, whole) = self.rows.map_or((text.len(), size), |rows| (pieces.len(), rows));

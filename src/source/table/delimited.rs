@@ -45,7 +45,7 @@ pub fn entry(location: &Location, neighbours: &Neighbours, options: &ReadOptions
 pub fn transcoded(input: &Input, encoding: Option<&'static Encoding>) -> Result<Feed> {
     if encoding.is_none() {
         let mark = Encoding::for_bom(&input.head(3)?).map_or(0, |(_, length)| length);
-        return Ok(Feed::File(input.clone(), mark as u64));
+        return Ok(Feed::File(input.stream_from(mark as u64)));
     }
     let mut builder = DecodeReaderBytesBuilder::new();
     Ok(Feed::Stream(Box::new(

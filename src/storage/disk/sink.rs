@@ -38,7 +38,6 @@ pub struct FileSink {
     syncs: SyncQueue,
 }
 
-#[derive(Default)]
 struct Block {
     memory: Vec<u8>,
     /// The bytes before its first page.
@@ -81,6 +80,7 @@ impl FileSink {
                 .filter(|written| !written.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::InvalidInput))
                 .unwrap_or_else(|| write_at(&file, offset, full.bytes()));
             full.memory.truncate(full.skipped);
+            // Before anyone is told, since Windows cannot move a folder with an open file in it.
             drop(file);
             drop(done.send(written.map(|()| full)));
         });

@@ -65,7 +65,7 @@ impl Value {
         if self.serial == REAL {
             self.bits(bytes).map(|bits| f64::from_bits(bits as u64))
         } else {
-            self.integer(bytes).filter(|whole| i128::from(*whole) == *whole as f64 as i128).map(|whole| whole as f64)
+            self.integer(bytes).filter(|whole| crate::values::numbers::fits_a_double(*whole)).map(|whole| whole as f64)
         }
     }
 }
