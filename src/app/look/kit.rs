@@ -50,6 +50,21 @@ fn focus_ring(ui: &Ui, response: &Response, rect: Rect) {
     }
 }
 
+/// While no control has the keyboard, it rests here, so that Tab goes to what comes next and not to the first menu.
+pub fn keyboard_start(ui: &Ui, name: &str) {
+    let id = egui::Id::unique("keyboard start");
+    let (focused, in_dialog) = ui.memory(|memory| (memory.focused(), memory.top_modal_layer().is_some()));
+    let moves_on = ui.input(|input| input.key_pressed(egui::Key::Tab));
+    if focused.map_or(!moves_on, |focused| focused == id) && !in_dialog {
+        let place =
+            ui.interact(Rect::from_min_size(ui.cursor().min, vec2(1.0, 1.0)), id, Sense::focusable_noninteractive());
+        place.widget_info(|| WidgetInfo::labeled(Role::Label, true, name));
+        if focused.is_none() {
+            place.request_focus();
+        }
+    }
+}
+
 fn finish(ui: &Ui, response: Response, name: &str) -> Response {
     focus_ring(ui, &response, response.rect);
     response.accessible_name(name)
@@ -215,19 +230,26 @@ pub fn select<T>(
         ComboBox::from_id_salt(name).selected_text(shown).width(width).truncate().icon(chevron).show_ui(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 1.0;
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            let item = |(label, value): (String, T)| {
+            let items: Vec<(String, T)> = items.into_iter().collect();
+            let place = |is_it: &dyn Fn(&str) -> bool| items.iter().position(|(label, _)| is_it(label));
+            let focused = ui.memory(|memory| memory.focused()).and_then(|id| ui.ctx().read_response(id));
+            // The keyboard goes on inside the list.
+            let enters = focused.is_some_and(|focused| focused.layer_id != ui.layer_id());
+            let wanted = match typed_ahead(ui) {
+                Some(start) => place(&|label| label.to_lowercase().starts_with(&start)),
+                None => enters.then(|| place(&|label| label == shown).unwrap_or(0)),
+            };
+            let item = |(index, (label, value)): (usize, (String, T))| {
                 let response = ui.selectable_label(label == shown, &label);
-                // The keyboard goes on inside the list.
-                if ui
-                    .memory(|memory| memory.focused())
-                    .and_then(|id| ui.ctx().read_response(id))
-                    .is_some_and(|focused| focused.layer_id != ui.layer_id())
-                {
+                if wanted == Some(index) {
                     response.request_focus();
+                }
+                if wanted == Some(index) || response.gained_focus() {
+                    response.scroll_to_me(None);
                 }
                 response.clicked().then(|| (value, ui.close()).0)
             };
-            items.into_iter().filter_map(item).last()
+            items.into_iter().enumerate().filter_map(item).last()
         })
     });
     let (response, chosen) = (list.inner.response, list.inner.inner.flatten());
@@ -235,6 +257,22 @@ pub fn select<T>(
         response.request_focus();
     }
     (finish(ui, response, name), chosen)
+}
+
+/// If a letter has just been typed into an open list, all that was typed without a pause, in small letters.
+fn typed_ahead(ui: &Ui) -> Option<String> {
+    const PAUSE_SECONDS: f64 = 1.0;
+    let letters =
+        |event: &egui::Event| if let egui::Event::Text(text) = event { Some(text.to_lowercase()) } else { None };
+    let (typed, now): (String, f64) = ui.input(|input| (input.events.iter().filter_map(letters).collect(), input.time));
+    ui.data_mut(|data| {
+        let (start, last): &mut (String, f64) = data.get_temp_mut_or_default(ui.scope_id());
+        (!typed.is_empty()).then(|| {
+            start.truncate(if now - std::mem::replace(last, now) > PAUSE_SECONDS { 0 } else { start.len() });
+            start.push_str(&typed);
+            start.clone()
+        })
+    })
 }
 
 /// A text field that fills the row. With `lines` it takes one value a line.
@@ -274,6 +312,16 @@ pub fn field_row<R>(ui: &mut Ui, label: &str, tooltip: &str, add: impl FnOnce(&m
         add(ui)
     });
     row.inner
+}
+
+/// A value beside its name, in a list of such.
+pub fn fact(ui: &mut Ui, name: &str, value: &str) {
+    const NAME_WIDTH: f32 = 84.0;
+    ui.horizontal_top(|ui| {
+        let width = ui.label(muted(ui, name)).rect.width();
+        ui.add_space(NAME_WIDTH - width);
+        paragraph(ui, value);
+    });
 }
 
 /// A row with `right` at its end, and `left` in the room that remains. `right` is laid out from the right.

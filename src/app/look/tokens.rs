@@ -193,6 +193,8 @@ fn apply(style: &mut egui::Style, palette: &Palette) {
     spacing.scroll = egui::style::ScrollStyle {
         foreground_color: true,
         dormant_handle_opacity: 0.4,
+        active_handle_opacity: 0.4,
+        interact_handle_opacity: 0.6,
         floating_width: 4.0,
         ..egui::style::ScrollStyle::thin()
     };

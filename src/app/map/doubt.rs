@@ -2,7 +2,7 @@
 
 use geoparquet_writer::geometry::{Crs, Rect};
 
-use super::Scene;
+use super::{Scene, world};
 
 /// Systems are often stretched past their area, as UTM zone 33 is over all of Norway. This many degrees are allowed.
 const SLACK: f64 = 15.0;
@@ -13,6 +13,8 @@ pub enum Doubt {
     LooksLikeDegrees,
     /// No row is near the area that the CRS is made for.
     FarFromItsArea,
+    /// The rows are all at sea, and with X and Y swapped they would be in or near this country.
+    Swapped(&'static str),
 }
 
 impl Doubt {
@@ -22,6 +24,21 @@ impl Doubt {
         if crs.projjson()["type"] == "ProjectedCRS" && is_spread_out && as_stored.is_in_degrees() {
             return Some(Self::LooksLikeDegrees);
         }
+        crs.is_in_degrees().then(|| Self::swapped(scene)).flatten().or_else(|| Self::far_from_area(crs, scene))
+    }
+
+    fn swapped(scene: &Scene) -> Option<Self> {
+        const ROWS_LOOKED_AT: usize = 50;
+        let spread = scene.shapes.iter().step_by(scene.shapes.len().div_ceil(ROWS_LOOKED_AT).max(1));
+        let countries =
+            spread.filter_map(|shape| shape.rect.centre()).map(|[x, y]| match world::country_near([x, y]) {
+                None => world::country_near([y, x]),
+                Some(_) => None,
+            });
+        countries.collect::<Option<Vec<_>>>()?.first().map(|country| Self::Swapped(country))
+    }
+
+    fn far_from_area(crs: &Crs, scene: &Scene) -> Option<Self> {
         let [west, south, east, north] = crs.area_of_use()?;
         // An area may cross the antimeridian, and longitudes may run to 360.
         let width = if east < west { east - west + 360.0 } else { east - west };

@@ -46,7 +46,8 @@ pub fn render(scenes: &[&Scene], on_world: bool, picture: Picture, stop: &dyn Fn
         picture.colours,
     );
     let shows_world = on_world && view.ymax - view.ymin > OUTLINE_FROM;
-    canvas.pixmap.fill(colour(if shows_world { colours.sea } else { colours.land }, 255));
+    let on_sea = shows_world || on_world && world::country_near(picture.camera.centre).is_none();
+    canvas.pixmap.fill(colour(if on_sea { colours.sea } else { colours.land }, 255));
     for country in world::outline().shapes.iter().filter(|country| shows_world && country.rect.touches(&view)) {
         canvas.shape(world::outline(), country, colour(colours.land, 255), colour(colours.border, 255), 0.8);
     }

@@ -18,31 +18,30 @@ pub struct Background<T> {
 
 impl<T: Send + 'static> Background<T> {
     pub fn start(wake: &Wake, work: impl FnOnce(&Monitor) -> Result<T> + Send + 'static) -> Self {
-        Self::in_steps(wake, Monitor::default(), |monitor, _| work(monitor))
+        Self::in_steps(wake, |monitor, _| work(monitor))
     }
 
     /// For work that has something to show before it ends.
-    pub fn in_steps(
-        wake: &Wake,
-        monitor: Monitor,
-        work: impl FnOnce(&Monitor, &dyn Fn(T)) -> Result<T> + Send + 'static,
-    ) -> Self {
+    pub fn in_steps(wake: &Wake, work: impl FnOnce(&Monitor, &dyn Fn(T)) -> Result<T> + Send + 'static) -> Self {
+        let monitor = Monitor::default();
         let ((sender, results), wake, handle) = (channel(), wake.clone(), monitor.clone());
-        std::thread::spawn(move || {
-            // A job keeps every core busy, and a frame must not wait its turn. Linux applies this to the thread and to
-            // those that it starts; elsewhere it would slow the whole program.
-            #[cfg(target_os = "linux")]
-            let _best_effort = rustix::process::nice(10);
+        spawn(move || {
             let send = |result, last| sender.send((result, last)).map(|()| wake()).unwrap_or_default();
             send(guarded(|| work(&handle, &|step| send(Ok(step), false))), true);
         });
         Self { results, monitor, finished: false }
     }
+}
 
-    /// Stops the work, and still reports how it ended.
-    pub fn cancel(&self) {
-        self.monitor.cancel();
-    }
+/// Starts a thread that gives way to the UI thread.
+pub fn spawn(work: impl FnOnce() + Send + 'static) {
+    std::thread::spawn(move || {
+        // A job keeps every core busy, and a frame must not wait its turn. Linux applies this to the thread and to
+        // those that it starts; elsewhere it would slow the whole program.
+        #[cfg(target_os = "linux")]
+        let _best_effort = rustix::process::nice(10);
+        work();
+    });
 }
 
 /// Drops a value on another thread: freeing a sample, closing a database or deleting a download can outlast a frame.

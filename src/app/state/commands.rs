@@ -97,7 +97,10 @@ impl State {
                 self.failure = None;
                 self.touch();
             }
-            Command::ClearSources => self.remove_sources(|_, _| true),
+            Command::ClearSources => {
+                self.form.options.existing = Default::default();
+                self.remove_sources(|_, _| true);
+            }
             Command::OpenJob => self.pick(Pick::Job),
             Command::SaveJob => match self.job_to_save() {
                 Ok(_) => self.pick(Pick::NewJob),

@@ -1,5 +1,6 @@
 //! From Convert to the queue, by way of the overwrite question.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use geoparquet_writer::job::WriteMode;
@@ -125,7 +126,7 @@ impl State {
                     self.say(format!("{label} is already added. To add its rows a second time, reload the sources"))
                 }
                 Some(_) => self.say(format!("{label} is already in the queue")),
-                None => self.queue.push(label, Work::Convert(job.into(), replaced)),
+                None => self.queue.push(label, Work::Convert(job.into(), replaced), &self.wake),
             }
         }
         self.sources.iter_mut().for_each(|source| source.queued = true);
@@ -154,11 +155,14 @@ impl State {
     }
 
     pub(super) fn poll_queue(&mut self) {
-        if let Some(ended) = self.queue.poll(&self.wake) {
-            let entry = &self.queue.entries[ended];
-            let changed =
-                |source: &&mut Source| matches!(entry.status, Status::Done(_)) && source.path == *entry.work.output();
-            self.sources.iter_mut().filter(changed).for_each(Source::reload);
+        let ended = self.queue.poll(&self.wake);
+        if !ended.is_empty() {
+            let entries = ended.into_iter().map(|index| &self.queue.entries[index]);
+            let written: HashSet<&PathBuf> = entries
+                .filter(|entry| matches!(entry.status, Status::Done(_)))
+                .map(|entry| entry.work.output())
+                .collect();
+            self.sources.iter_mut().filter(|source| written.contains(&source.path)).for_each(Source::reload);
             // Planning every source again after each job would slow a long queue.
             if !self.queue.is_busy() || self.sources.iter().any(Source::is_opening) {
                 self.touch();
@@ -167,6 +171,16 @@ impl State {
         if self.quitting && !self.queue.is_busy() {
             self.effects.push(Effect::Close);
         }
+    }
+
+    /// Runs a failed job again. If it was being mended in the form, it is now dealt with there too.
+    pub fn try_again(&mut self, index: usize, skip_bad_rows: bool) {
+        if matches!((&self.queue.entries[index].work, self.one_job()), (Work::Convert(job, _), Ok(form)) if job.sources == form.sources)
+        {
+            self.sources.iter_mut().for_each(|source| source.queued = true);
+            self.failure = None;
+        }
+        self.queue.try_again(index, skip_bad_rows, &self.wake);
     }
 
     /// Puts a job of the queue back in the form, after asking if sources that were never converted would be closed.
@@ -188,7 +202,7 @@ impl State {
 
     pub fn compact(&mut self, dataset: PathBuf) {
         let label = format!("Compact {}", address::name(&dataset));
-        self.queue.push(label, Work::Compact(dataset, self.form.options.cloud.clone().into()));
+        self.queue.push(label, Work::Compact(dataset, self.form.options.cloud.clone().into()), &self.wake);
         self.tab = Tab::Result;
     }
 

@@ -15,6 +15,7 @@ pub mod preview;
 pub mod problems;
 pub mod queue;
 pub mod remembered;
+mod runner;
 pub mod snippets;
 pub mod sources;
 
@@ -26,7 +27,7 @@ use geoparquet_writer::geometry::KnownCrs;
 use geoparquet_writer::job::{Scope, WriteMode};
 use geoparquet_writer::plan::CodecTrial;
 use geoparquet_writer::run::address;
-use geoparquet_writer::{Job, Monitor, Options, Result};
+use geoparquet_writer::{Job, Options, Result};
 
 use self::background::{Background, Wake, discard};
 use self::cloud::Cloud;
@@ -302,11 +303,16 @@ impl State {
         if removed.is_empty() {
             return;
         }
+        // Another source must not be aimed at the output of one that is gone.
+        let output = self.destination.path();
+        let appends = self.form.options.existing.mode == WriteMode::Append;
+        self.destination.chosen &=
+            appends || !removed.iter().any(|source| output.file_stem().is_some_and(|stem| *stem == *source.stem()));
         discard((removed, std::mem::take(&mut self.preview)));
         (self.selected, self.named_layers) = ((!self.sources.is_empty()).then_some((0, 0)), Vec::new());
         self.form.forget_drafts();
         self.failure = None;
-        if self.sources.is_empty() && self.form.options.existing.mode != WriteMode::Append {
+        if self.sources.is_empty() && !appends {
             self.form.forget_columns();
             self.destination = Destination::default();
         }
@@ -353,7 +359,7 @@ impl State {
 
     pub fn compare_codecs(&mut self) {
         let Some(estimate) = self.focus().map(|focus| focus.estimate.clone()) else { return };
-        self.comparing = Some(Background::in_steps(&self.wake, Monitor::default(), move |monitor, show| {
+        self.comparing = Some(Background::in_steps(&self.wake, move |monitor, show| {
             preview::compare_codecs(&estimate, monitor, show)
         }));
     }

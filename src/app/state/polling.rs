@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use geoparquet_writer::Monitor;
-
 use super::background::{Background, discard, poll};
 use super::preview::Preview;
 use super::sources::Source;
@@ -154,9 +152,8 @@ impl State {
         if shown != selected {
             (self.codecs, self.comparing) = (Vec::new(), None);
         }
-        self.previewing = Some(Background::in_steps(&self.wake, Monitor::default(), move |monitor, show| {
-            Preview::make(drafts, selected, monitor, show)
-        }));
+        self.previewing =
+            Some(Background::in_steps(&self.wake, move |monitor, show| Preview::make(drafts, selected, monitor, show)));
     }
 
     fn start_sampling(&mut self) {

@@ -14,6 +14,8 @@ use crate::map::Doubt;
 /// How the reason ends for an output that exists. The footer makes a link of it.
 pub const OVERWRITE: &str = "overwrite it";
 
+const CHOOSE_A_CRS: &str = "Choose the one that its coordinates are in. This does not reproject them.";
+
 /// Why Convert is disabled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
@@ -35,6 +37,9 @@ pub enum Cure {
     None,
     RemoveSource,
     Coordinates,
+    SwapAxes,
+    /// A partition key that the layer has no column for.
+    RemoveKey(String),
     /// With the bytes to try encodings on.
     Encoding(Vec<u8>),
     Remedy(Remedy),
@@ -129,6 +134,12 @@ impl State {
         let text = match focus.scene.as_ref()?.doubt.as_ref()? {
             Doubt::LooksLikeDegrees => format!("The coordinates look like degrees, but {crs} is not in degrees."),
             Doubt::FarFromItsArea => format!("The rows lie far outside the area that {crs} is made for."),
+            Doubt::Swapped(country) => {
+                let text =
+                    format!("The rows are all at sea. With X and Y swapped, they would be in or near {country}.");
+                let cure = if self.x_and_y().is_some() { Cure::SwapAxes } else { Cure::None };
+                return Some(Trouble { text, stops_job: false, cure });
+            }
         };
         let text = text + " If the CRS is wrong, choose the right one.";
         Some(Trouble { text, stops_job: false, cure: Cure::Remedy(Remedy::SetSourceCrs) })
@@ -153,7 +164,9 @@ impl State {
             .error
             .as_ref()
             .filter(|error| found.is_empty() && !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
-        found.extend(planned.map(|error| Trouble::of(error, Cure::None)));
+        found.extend(
+            planned.map(|error| Trouble::of(error, self.key_at_fault(error).map_or(Cure::None, Cure::RemoveKey))),
+        );
         if let Some(bytes) = source
             .undecodable
             .clone()
@@ -173,15 +186,17 @@ impl State {
             Some(Trouble {
                 cure: Cure::Remedy(note.remedy().filter(asks)?),
                 text: match note.kind {
-                    NoteKind::UnknownCrs => {
-                        "The source has no CRS. Choose the one that its coordinates are in. This does not reproject them.".into()
+                    NoteKind::UnknownCrs | NoteKind::NotDegrees => format!("The source has no CRS. {CHOOSE_A_CRS}"),
+                    NoteKind::OutOfRange => {
+                        format!("The CRS is in degrees, but some coordinates are too large for that. {CHOOSE_A_CRS}")
                     }
                     _ => format!("{note}."),
                 },
                 stops_job: false,
             })
         }));
-        found.extend(self.doubted_crs());
+        let asks_for_a_crs = found.iter().any(|trouble| trouble.cure == Cure::Remedy(Remedy::SetSourceCrs));
+        found.extend(self.doubted_crs().filter(|_| !asks_for_a_crs));
         found.retain(|trouble| {
             trouble.stops_job || !self.dismissed.contains(&(source.path.clone(), trouble.text.clone()))
         });

@@ -1,18 +1,18 @@
 //! Jobs that wait, run and have run. One runs at a time, on all cores.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use geoparquet_writer::geometry::Crs;
 use geoparquet_writer::inspect::Validation;
 use geoparquet_writer::job::{CloudOptions, WriteMode};
-use geoparquet_writer::run::{Progress, Stage, address};
+use geoparquet_writer::run::{NoteKind, Progress, address};
 use geoparquet_writer::{
     Error, Existing, Job, Monitor, Plan, Report, Result, compact, compaction_options, convert, validate,
 };
 
 use super::background::{Background, Wake, poll};
+use super::runner::{Event, Runner, Ticket};
 
 #[derive(Clone)]
 pub enum Work {
@@ -29,6 +29,7 @@ pub enum Status {
 }
 
 pub struct Entry {
+    ticket: Ticket,
     pub label: String,
     pub work: Work,
     pub status: Status,
@@ -50,9 +51,10 @@ pub struct Queue {
     pub entries: Vec<Entry>,
     /// The entry that the Result view shows.
     pub shown: Option<usize>,
-    running: Option<Background<Report>>,
-    /// With when its stage began.
-    progress: Arc<Mutex<Option<(Progress, Instant)>>>,
+    /// The job that has just gone well. If that is shown, the view moves on to the next; it stays on a failure.
+    follows: Option<usize>,
+    runner: Runner,
+    tickets_given: Ticket,
     checking: Option<Background<(usize, Result<Check>)>>,
 }
 
@@ -94,7 +96,7 @@ impl Work {
         address::in_bucket(self.output()).is_some()
     }
 
-    fn run(&self, monitor: &Monitor) -> Result<Report> {
+    pub(super) fn run(&self, monitor: &Monitor) -> Result<Report> {
         match self {
             Self::Convert(job, agreed) if job.options.existing.mode == WriteMode::Overwrite => {
                 let (started, plan) = (Instant::now(), Plan::new(job, monitor)?);
@@ -117,6 +119,13 @@ impl Entry {
         matches!(self.status, Status::Waiting | Status::Running)
     }
 
+    /// Its label, with where it goes if its name does not say.
+    pub fn title(&self) -> String {
+        let output = address::name(self.work.output());
+        let says = output.contains(self.label.as_str()) || self.label.contains(output.trim_end_matches(".parquet"));
+        if says { self.label.clone() } else { format!("{} → {output}", self.label) }
+    }
+
     /// Whether it failed and can run again without the overwrite question, which is asked every time.
     pub fn can_try_again(&self) -> bool {
         matches!(&self.status, Status::Failed(error) if error.left_nothing())
@@ -132,16 +141,17 @@ impl Entry {
 
 impl Queue {
     /// Runs a failed job again, perhaps without the rows that cannot be read.
-    pub fn try_again(&mut self, index: usize, skip_bad_rows: bool) {
+    pub(super) fn try_again(&mut self, index: usize, skip_bad_rows: bool, wake: &Wake) {
         let entry = &mut self.entries[index];
         if let Work::Convert(job, _) = &mut entry.work {
             job.options.read.skip_bad_rows |= skip_bad_rows;
         }
         entry.status = Status::Waiting;
+        self.runner.add(entry.ticket, entry.work.clone(), wake);
     }
 
     /// A job that is tried again takes the place of its failure.
-    pub fn push(&mut self, label: String, work: Work) {
+    pub fn push(&mut self, label: String, work: Work, wake: &Wake) {
         let is_earlier_try = |entry: &Entry| {
             matches!(&entry.status, Status::Failed(error) if error.left_nothing())
                 && entry.label == label
@@ -156,7 +166,9 @@ impl Queue {
         if !self.is_busy() {
             self.shown = Some(self.entries.len());
         }
-        self.entries.push(Entry { label, work, status: Status::Waiting, check: None });
+        self.tickets_given += 1;
+        self.runner.add(self.tickets_given, work.clone(), wake);
+        self.entries.push(Entry { ticket: self.tickets_given, label, work, status: Status::Waiting, check: None });
     }
 
     pub fn unfinished(&self) -> usize {
@@ -175,16 +187,17 @@ impl Queue {
         self.entries.iter().position(|entry| matches!(entry.status, Status::Running))
     }
 
-    pub fn cancel(&mut self, index: usize) {
-        match self.entries[index].status {
-            Status::Waiting => self.entries[index].status = Status::Failed(Error::Cancelled),
-            Status::Running => self.running.iter().for_each(Background::cancel),
-            _ => {}
-        }
+    pub fn failed(&self) -> usize {
+        let has_failed = |entry: &&Entry| matches!(&entry.status, Status::Failed(error) if *error != Error::Cancelled);
+        self.entries.iter().filter(has_failed).count()
     }
 
-    pub fn cancel_all(&mut self) {
-        (0..self.entries.len()).for_each(|index| self.cancel(index));
+    pub fn cancel(&self, index: usize) {
+        self.runner.cancel(|ticket| ticket == self.entries[index].ticket);
+    }
+
+    pub fn cancel_all(&self) {
+        self.runner.cancel(|_| true);
     }
 
     pub fn clear_finished(&mut self) {
@@ -193,7 +206,7 @@ impl Queue {
     }
 
     pub fn pace(&self) -> Pace {
-        let Some((progress, since)) = self.progress.lock().ok().and_then(|progress| progress.clone()) else {
+        let Some((progress, since)) = self.runner.progress() else {
             return Pace::default();
         };
         // The first moments of a stage say little about its speed.
@@ -204,47 +217,42 @@ impl Queue {
         Pace { rows_per_second: seconds.map(|seconds| progress.rows as f64 / seconds), seconds_left, progress }
     }
 
-    /// Moves the queue on, and gives the index of a job that has just ended.
-    pub fn poll(&mut self, wake: &Wake) -> Option<usize> {
-        let ended = poll(&mut self.running).zip(self.running()).map(|(outcome, index)| {
-            log::info!(
-                "job '{}' ended: {:?}",
-                self.entries[index].label,
-                outcome.as_ref().map(|report| (report.rows_written, report.seconds))
-            );
-            self.entries[index].status = outcome.map_or_else(Status::Failed, |report| Status::Done(report.into()));
-            index
-        });
+    /// Takes in what the runner has done, and gives the indices of the jobs that have ended.
+    pub fn poll(&mut self, wake: &Wake) -> Vec<usize> {
+        let mut ended = Vec::new();
+        for event in self.runner.events() {
+            let (Event::Started(ticket) | Event::Ended(ticket, _)) = &event;
+            let Ok(index) = self.entries.binary_search_by_key(ticket, |entry| entry.ticket) else { continue };
+            let entry = &mut self.entries[index];
+            match event {
+                Event::Started(_) => {
+                    entry.status = Status::Running;
+                    self.shown = self
+                        .follows
+                        .take()
+                        .filter(|last| self.shown == Some(*last))
+                        .map_or(self.shown, |_| Some(index));
+                    self.checking = None;
+                }
+                Event::Ended(_, outcome) => {
+                    let figures = outcome.as_ref().map(|report| (report.rows_written, report.seconds));
+                    log::info!("job '{}' ended: {figures:?}", entry.label);
+                    self.follows = outcome.is_ok().then_some(index);
+                    entry.status = outcome.map_or_else(Status::Failed, Status::Done);
+                    ended.push(index);
+                }
+            }
+        }
         if let Some(Ok((index, check))) = poll(&mut self.checking) {
             self.entries[index].check = Some(check);
         }
-        match self.entries.iter().position(|entry| matches!(entry.status, Status::Waiting)) {
-            Some(next) if self.running.is_none() => self.start(next, ended, wake),
-            None if self.running.is_none() && self.checking.is_none() => self.start_check(wake),
-            _ => {}
+        if !self.is_busy() {
+            self.follows = None;
+            if self.checking.is_none() {
+                self.start_check(wake);
+            }
         }
         ended
-    }
-
-    fn start(&mut self, index: usize, ended: Option<usize>, wake: &Wake) {
-        // The view follows the queue, but stays on a failure.
-        if ended.is_some_and(|ended| self.shown == Some(ended) && matches!(self.entries[ended].status, Status::Done(_)))
-        {
-            self.shown = Some(index);
-        }
-        (self.progress, self.checking) = (Arc::default(), None);
-        let (shared, work) = (self.progress.clone(), self.entries[index].work.clone());
-        let monitor = Monitor::new(move |progress: Progress| {
-            if let Ok(mut last) = shared.lock() {
-                let goes_on = |(before, _): &(Progress, Instant)| {
-                    before.stage == progress.stage && before.rows <= progress.rows && progress.stage != Stage::Opening
-                };
-                let since = last.take().filter(goes_on).map_or_else(Instant::now, |(_, since)| since);
-                *last = Some((progress, since));
-            }
-        });
-        self.entries[index].status = Status::Running;
-        self.running = Some(Background::in_steps(wake, monitor, move |monitor, _| work.run(monitor)));
     }
 
     fn start_check(&mut self, wake: &Wake) {
@@ -256,6 +264,11 @@ impl Queue {
         let files: Vec<PathBuf> = report.files.iter().map(|file| file.path.clone()).collect();
         self.checking = Some(Background::start(wake, move |monitor| Ok((index, check(&files, monitor)))));
     }
+}
+
+/// Whether the coordinates disprove the CRS that a job wrote.
+pub fn has_wrong_crs(report: &Report) -> bool {
+    report.notes.iter().any(|note| note.kind == NoteKind::OutOfRange)
 }
 
 fn check(files: &[PathBuf], monitor: &Monitor) -> Result<Check> {

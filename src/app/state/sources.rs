@@ -239,7 +239,7 @@ impl LayerState {
             let work = move |monitor: &Monitor, show: &dyn Fn(Sample)| {
                 Sample::take((*layer).clone(), monitor, &mut |early| show(early.clone()))
             };
-            self.sampling = Some(Background::in_steps(wake, Monitor::default(), work));
+            self.sampling = Some(Background::in_steps(wake, work));
         }
     }
 

@@ -106,8 +106,11 @@ fn a_wrong_crs_and_swapped_axes_are_plain_to_see_and_cured() {
     let folder = tempdir().unwrap();
     let mut user = User::opens(folder.path(), &[file(folder.path(), "a.csv", "x,y\n48.85,2.34\n48.86,2.36\n")]);
     user.types("Search for a CRS", "2154").presses(Modifiers::NONE, Key::Enter).sees("look like degrees");
-    user.types("Search for a CRS", "4171").presses(Modifiers::NONE, Key::Enter).sees("far outside the area");
-    user.sees("2.3° N, 48.9° E").clicks("Swap X and Y").sees("In or near France");
+    user.types("Search for a CRS", "4171").presses(Modifiers::NONE, Key::Enter).sees("would be in or near France");
+    user.sees("2.3° N, 48.9° E").clicks("Swap them").sees("In or near France");
+    user.state().set("source-crs", &["EPSG:4283"]);
+    user.waits().sees("far outside the area").types("Search for a CRS", "4171").presses(Modifiers::NONE, Key::Enter);
+    user.clicks("Swap X and Y").sees("Offshore").clicks("Swap X and Y");
     assert_eq!(user.state().troubles(), []);
     let Status::Done(report) = &user.clicks("Convert").state().queue.entries[0].status else { panic!("it failed") };
     assert_eq!(report.files[0].bbox, Some([2.34, 48.85, 2.36, 48.86]));
@@ -370,7 +373,8 @@ fn layers_are_never_added_or_left_out_behind_the_ticks() {
 fn many_sources_are_opened_in_turn() {
     let folder = tempdir().unwrap();
     let sources: Vec<_> = (0..20).map(|number| file(folder.path(), &format!("{number}.csv"), STOPS)).collect();
-    User::opens(folder.path(), &sources).sees("in 20 files");
+    let mut user = User::opens(folder.path(), &sources);
+    user.sees("in 20 files").clicks("Convert").sees("Done: 19").sees("20 outputs are saved");
 }
 
 #[test]
@@ -393,4 +397,56 @@ fn a_crs_for_one_layer_leaves_the_others_theirs() {
     file(folder.path(), "in/b.csv", "wkt\nSRID=32631;POINT (500000 1)\n");
     let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
     user.clicks("It is longitude and latitude (WGS 84)").sees("EPSG:4326").clicks("Layer b").sees("EPSG:32631");
+}
+
+#[test]
+fn the_next_source_is_not_aimed_at_an_earlier_job_s_output() {
+    let folder = tempdir().unwrap();
+    let (bad, next) = (points(300_000) + "x,nowhere,4\n", file(folder.path(), "next.csv", STOPS));
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "bad.csv", bad)]);
+    let wanted = Job::new(&next, folder.path().join("next.parquet"));
+    user.clicks("Convert").clicks("Edit this job").clicks("Result").clicks("Skip bad rows and try again");
+    user.state().open_paths(vec![next.clone()]);
+    assert_eq!(user.waits().state().one_job().unwrap(), wanted);
+
+    user.clicks("Job bad: 1 skipped").clicks("Edit this job").clicks("Close them and edit");
+    user.state().open_paths(vec![next.clone()]);
+    assert_eq!(user.waits().clicks("Remove bad.csv").state().one_job().unwrap().output, wanted.output);
+
+    user.types("Save to", folder.path().join("all").to_str().unwrap())
+        .clicks("Append")
+        .presses(Modifiers::COMMAND, Key::N);
+    user.state().open_paths(vec![next]);
+    assert_eq!(user.waits().state().one_job().unwrap(), wanted);
+}
+
+#[test]
+fn the_keyboard_starts_at_the_problem_and_lists_take_typing() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Oost;Noord\nA;4,9;52,4\n")]);
+    for start in ["oo", "NO"] {
+        user.presses(Modifiers::NONE, Key::Tab).presses(Modifiers::NONE, Key::Enter);
+        user.harness.event(eframe::egui::Event::Text(start.into()));
+        user.waits().presses(Modifiers::NONE, Key::Enter);
+    }
+    assert_eq!(user.state().x_and_y().unwrap(), ["Oost", "Noord"]);
+    user.presses(Modifiers::NONE, Key::Tab);
+    assert!(user.control("Search for a CRS").is_focused());
+}
+
+#[test]
+fn a_poor_layout_is_pointed_out_and_its_snippets_read_it_rightly() {
+    let folder = tempdir().unwrap();
+    let mut user =
+        User::opens(folder.path(), &[file(folder.path(), "a.csv", "zip,lon,lat\n007,4.9,52.4\n,4.8,52.3\n")]);
+    user.state().set("partition-by", &["gone", "zip"]);
+    user.waits().clicks("Remove this partition key").clicks("See what is poor in this layout").sees("null or empty");
+    user.clicks("Convert").sees("hive_types_autocast = false").sees(r#"pyarrow.schema([("zip", "string")])"#);
+}
+
+#[test]
+fn a_crs_that_the_coordinates_disprove_is_not_ticked_off() {
+    let folder = tempdir().unwrap();
+    let metres = file(folder.path(), "a.csv", "wkt\nSRID=4326;POINT (530000 180000)\n");
+    User::opens(folder.path(), &[metres]).sees("too large for that").clicks("Convert").sees("Job a: check the CRS");
 }

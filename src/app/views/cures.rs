@@ -32,37 +32,50 @@ const ENCODINGS: [(&str, &str); 16] = [
     ("cp866", "Cyrillic, DOS"),
 ];
 
-/// Shows the worst problem. The next appears when it is cured or dismissed.
-pub fn show(ui: &mut Ui, state: &mut State) {
-    let Some(trouble) = state.troubles().into_iter().next() else { return };
-    Panel::top("cure")
-        .frame(Frame::new().inner_margin(Margin::same(PAD - 4)))
-        .show(ui, |ui| banner(ui, state, &trouble));
+/// Shows the worst problem with its cure, and names the next. That gets its turn when this is cured or dismissed.
+pub fn show(ui: &mut Ui, state: &mut State, troubles: &[Trouble]) {
+    let Some(trouble) = troubles.first() else { return };
+    Panel::top("cure").frame(Frame::new().inner_margin(Margin::same(PAD - 4))).show(ui, |ui| {
+        kit::keyboard_start(ui, &trouble.text);
+        banner(ui, state, trouble, troubles.get(1))
+    });
 }
 
-fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble) {
-    kit::banner(ui, if trouble.stops_job { Tone::Danger } else { Tone::Warning }, &trouble.text, |ui| {
-        let pickers = |ui: &mut Ui, state: &mut State| {
-            ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
-        };
-        match &trouble.cure {
-            Cure::Coordinates => pickers(ui, state),
-            // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
-            Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
-            Cure::Encoding(bytes) => encodings(ui, state, bytes),
-            Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, crs_setting(state), 4.5, false),
-            _ => {}
-        }
-        let actions = actions(state, trouble);
-        if !actions.is_empty() {
-            ui.horizontal_wrapped(|ui| {
-                actions
-                    .into_iter()
-                    .filter(|(label, _)| kit::button(ui, label).clicked())
-                    .for_each(|(_, act)| act(state))
-            });
-        }
-    });
+fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Trouble>) {
+    let is_for_several = trouble.cure == Cure::Remedy(Remedy::SetSourceCrs)
+        && crs_setting(state) == "missing-crs"
+        && state.selected_source().is_some_and(|source| source.ticked().filter(|state| state.lacks_crs()).count() > 1);
+    let scope = if is_for_several { " It will apply to every layer of this source that has none." } else { "" };
+    kit::banner(
+        ui,
+        if trouble.stops_job { Tone::Danger } else { Tone::Warning },
+        &format!("{}{scope}", trouble.text),
+        |ui| {
+            let pickers = |ui: &mut Ui, state: &mut State| {
+                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
+            };
+            match &trouble.cure {
+                Cure::Coordinates => pickers(ui, state),
+                // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
+                Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
+                Cure::Encoding(bytes) => encodings(ui, state, bytes),
+                Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, crs_setting(state), 4.5, false),
+                _ => {}
+            }
+            let actions = actions(state, trouble);
+            if !actions.is_empty() {
+                ui.horizontal_wrapped(|ui| {
+                    actions
+                        .into_iter()
+                        .filter(|(label, _)| kit::button(ui, label).clicked())
+                        .for_each(|(_, act)| act(state))
+                });
+            }
+            if let Some(gist) = next.and_then(|next| next.text.split_inclusive(". ").next()) {
+                kit::line(ui, kit::strong(format!("Next: {gist}")));
+            }
+        },
+    );
 }
 
 /// Where a CRS that cures the selected layer goes. One for a layer without any must leave the other layers alone.
@@ -94,6 +107,11 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
     };
     let mut actions: Vec<Action> = match &trouble.cure {
         Cure::Coordinates => vec![set("It has no coordinates", "no-geometry", "true")],
+        Cure::SwapAxes => vec![("Swap them", Box::new(State::swap_x_and_y))],
+        Cure::RemoveKey(key) => {
+            let key = key.clone();
+            vec![("Remove this partition key", Box::new(move |state| state.remove_key(&key)))]
+        }
         Cure::RemoveSource if state.selected_source().is_some_and(|source| source.layers.len() > 1) => {
             vec![(
                 "Leave this layer out",
@@ -152,6 +170,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
                 "Keep it unknown"
             }
             Cure::Remedy(Remedy::SetSourceCrs) => "Keep this CRS",
+            Cure::SwapAxes | Cure::None => "They are at sea",
             _ => "Keep it as text",
         },
     );
@@ -207,7 +226,7 @@ pub fn crs_search(ui: &mut Ui, state: &mut State, name: &str, rows: f32, takes_f
         ui,
         "Search for a CRS",
         &mut query,
-        "Search by name, place or code, such as British National Grid or 27700",
+        "Search by name, country or code, such as British National Grid or 27700",
         false,
         false,
     );

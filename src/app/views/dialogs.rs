@@ -121,7 +121,7 @@ fn overwrite(ui: &mut Ui, checked: &Checked, agreed: &mut bool) -> bool {
                         ui,
                         Tone::Danger,
                         &format!(
-                            "No part of this dataset, but deleted with it: {}{more}",
+                            "This also deletes what is not part of the dataset: {}{more}",
                             existing.foreign_names.join(", ")
                         ),
                         |_| {},

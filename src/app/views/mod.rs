@@ -30,6 +30,7 @@ pub use self::parameters::FOLDS;
 use crate::look::kit;
 use crate::look::tokens::{self, PAD, palette};
 use crate::state::commands::Command;
+use crate::state::problems::Trouble;
 use crate::state::remembered::Theme;
 use crate::state::{Effect, Places, State, Tab};
 
@@ -90,6 +91,7 @@ impl Window {
 
     fn draw(&mut self, ui: &mut Ui) {
         let (colours, state) = (palette(ui), &mut self.state);
+        let troubles = if state.tab == Tab::Result { Vec::new() } else { state.troubles() };
         let bar = |x, y| Frame::new().fill(colours.chrome).inner_margin(Margin::symmetric(x, y));
         // The side panels grow a little with the window, and the middle takes the rest.
         let side =
@@ -103,19 +105,20 @@ impl Window {
                 .exact_size(left)
                 .frame(bar(8, 6))
                 .show(ui, |ui| sidebar::show(ui, state));
-            Panel::right("parameters")
-                .resizable(false)
-                .exact_size(right)
-                .frame(bar(0, PAD))
-                .show(ui, |ui| parameters::show(ui, state));
+            Panel::right("parameters").resizable(false).exact_size(right).frame(bar(0, PAD)).show(ui, |ui| {
+                if troubles.is_empty() && state.tab != Tab::Result {
+                    kit::keyboard_start(ui, "Parameters");
+                }
+                parameters::show(ui, state)
+            });
         }
-        CentralPanel::default().frame(Frame::new().fill(colours.surface)).show(ui, |ui| self.middle(ui));
+        CentralPanel::default().frame(Frame::new().fill(colours.surface)).show(ui, |ui| self.middle(ui, &troubles));
         dialogs::show(ui, &mut self.state, &self.logo);
         self.message(ui);
         welcome::drop_target(ui);
     }
 
-    fn middle(&mut self, ui: &mut Ui) {
+    fn middle(&mut self, ui: &mut Ui, troubles: &[Trouble]) {
         let (tabs, state) = (self.state.tabs(), &mut self.state);
         let Some(tab) = tabs.iter().find(|tab| **tab == state.tab).or(tabs.first()).copied() else {
             return welcome::show(ui, state, &self.logo);
@@ -130,8 +133,9 @@ impl Window {
                 }
             });
         });
-        if tab != Tab::Result {
-            cures::show(ui, state);
+        match tab {
+            Tab::Result => kit::keyboard_start(ui, "The job's result"),
+            _ => cures::show(ui, state, troubles),
         }
         match tab {
             Tab::Map => self.map.show_layer(ui, state),

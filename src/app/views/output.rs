@@ -41,26 +41,27 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 ],
             );
         }
+        let all = state.focus().into_iter().flat_map(|focus| focus.estimate.notes.iter().cloned());
+        let (on_layout, others): (Vec<Note>, Vec<Note>) = all.partition(is_poor_layout);
+        notes(ui, &on_layout);
         kit::card(ui, |ui| tree(ui, &state.preview.outputs));
-        state.focus().into_iter().for_each(|focus| notes(ui, &focus.estimate.notes));
+        notes(ui, &others);
         super::codecs::show(ui, state);
     });
+}
+
+pub fn is_poor_layout(note: &Note) -> bool {
+    use NoteKind::*;
+    matches!(note.kind, TinyFiles { .. } | LargeFooter { .. } | NumericLookingKey { .. } | NullKey { .. })
 }
 
 pub fn notes(ui: &mut Ui, notes: &[Note]) {
     const LISTED: usize = 40;
     let notes = Note::labelled(notes);
     for (layer, note) in notes.iter().take(LISTED) {
-        let hurts = matches!(
-            note.kind,
-            NoteKind::TinyFiles { .. }
-                | NoteKind::LargeFooter { .. }
-                | NoteKind::NumericLookingKey { .. }
-                | NoteKind::NullKey { .. }
-        );
         kit::remark(
             ui,
-            if hurts || note.remedy().is_some() { Tone::Warning } else { Tone::Neutral },
+            if is_poor_layout(note) || note.remedy().is_some() { Tone::Warning } else { Tone::Neutral },
             &format!("{layer}{note}."),
             |_| {},
         );

@@ -4,12 +4,12 @@ use eframe::egui::{Frame, Margin, RichText, ScrollArea, Ui};
 use geoparquet_writer::job::{Group, SETTINGS, Setting, Sort};
 
 use super::fields;
-use crate::look::kit;
 use crate::look::tokens::{GAP, PAD, SMALL, palette};
-use crate::state::State;
+use crate::look::{icons, kit};
+use crate::state::{State, Tab};
 
 /// Settings that have a place of their own. Layers are ticked, and agreeing to overwrite is force.
-const SHOWN_ELSEWHERE: [&str; 10] = [
+const SHOWN_ELSEWHERE: [&str; 11] = [
     "compression",
     "compression-level",
     "format-version",
@@ -17,6 +17,7 @@ const SHOWN_ELSEWHERE: [&str; 10] = [
     "partition-type",
     "partition-by",
     "overwrite",
+    "append",
     "force",
     "layer",
     "merge",
@@ -81,6 +82,17 @@ fn main(ui: &mut Ui, state: &mut State) {
         let largest = estimate.folders.iter().max_by_key(|folder| folder.rows);
         let path = largest.map(|folder| estimate.output.part_path(&folder.path, 0)).unwrap_or_default();
         kit::line(ui, RichText::new(path).monospace().size(SMALL - 0.5).color(palette(ui).muted));
+        if estimate.notes.iter().any(super::output::is_poor_layout) {
+            let warned = ui.horizontal(|ui| {
+                ui.spacing_mut().interact_size.y = 0.0;
+                kit::icon(ui, icons::TRIANGLE_ALERT, palette(ui).warning);
+                kit::link(ui, "See what is poor in this layout").clicked()
+            });
+            state.tab = if warned.inner { Tab::Output } else { state.tab };
+        }
     }
-    fields::switch(ui, state, "overwrite");
+    ui.horizontal(|ui| {
+        (ui.spacing_mut().item_spacing.x, ui.spacing_mut().interact_size.y) = (3.0 * GAP, 0.0);
+        ["overwrite", "append"].into_iter().for_each(|name| fields::switch(ui, state, name));
+    });
 }

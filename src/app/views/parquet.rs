@@ -1,6 +1,7 @@
 //! A source that is GeoParquet: its facts, its validation, and what can be done with it.
 
 use eframe::egui::Ui;
+use geoparquet_writer::geometry::{Crs, Rect};
 use geoparquet_writer::run::units::{counted, grouped, size};
 
 use crate::look::kit::{self, Tone};
@@ -49,11 +50,31 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                     Some(facts.geoparquet_versions.join(", "))
                         .filter(|text| !text.is_empty())
                         .unwrap_or("No metadata".into()),
-                    format!("Parquet {}", facts.format_versions.join(", ")),
+                    format!("in Parquet format {}", facts.format_versions.join(", ")),
                 ),
             ],
         );
-        kit::paragraph(ui, kit::muted(ui, format!("Written by {}.", facts.writers.join(", "))));
+        let crs = state.selected_layer().and_then(|state| state.layer.as_ref().ok()?.geometries.first()?.crs.as_ref());
+        let boxes: Vec<Rect> = facts.files.iter().filter_map(|file| file.bbox).map(Rect::from_bounds).collect();
+        let extent = Rect::around(&boxes)
+            .bounds()
+            .map(|sides| super::map::ranges(sides, if crs.is_some_and(Crs::is_in_degrees) { 4 } else { 1 }));
+        let folders = facts.files.first().and_then(|file| file.path.parent()?.strip_prefix(&path).ok());
+        let lines = [
+            ("CRS", Some(crs.map_or("Unknown".into(), super::map::crs_text))),
+            ("Extent", extent),
+            (
+                "Folders",
+                folders.filter(|path| path.iter().next().is_some()).map(|path| format!("Such as {}", path.display())),
+            ),
+            ("Written by", Some(facts.writers.join(", "))),
+        ];
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.y = 4.0;
+            for (name, value) in lines.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+                kit::fact(ui, name, &value);
+            }
+        });
         match &parquet.validation {
             None if parquet.is_validating() => kit::remark(ui, Tone::Neutral, "Validating…", |_| {}),
             None => validates = kit::button(ui, "Download and validate every row").clicked(),

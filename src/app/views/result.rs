@@ -11,7 +11,7 @@ use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{DISPLAY, RADIUS, SMALL, palette, strong_font};
 use crate::state::problems::worded;
-use crate::state::queue::{Entry, Status};
+use crate::state::queue::{Entry, Status, has_wrong_crs};
 use crate::state::snippets::snippets;
 use crate::state::{Effect, State};
 
@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, state: &mut State, map: &mut MapView) {
     match ask {
         Some(Ask::Cancel) => state.queue.cancel(index),
         Some(Ask::Edit) => state.edit_job(index),
-        Some(Ask::TryAgain { skip_bad_rows }) => state.queue.try_again(index, skip_bad_rows),
+        Some(Ask::TryAgain { skip_bad_rows }) => state.try_again(index, skip_bad_rows),
         Some(Ask::Reveal(path)) => state.effects.push(Effect::Reveal(path)),
         Some(Ask::Copy(text, what)) => state.copy(text, what),
         None => {}
@@ -170,7 +170,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         }
         Some(Ok(check)) if check.validation.files > 0 => {
             validation(ui, &check.validation);
-            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1);
+            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1 && !has_wrong_crs(report));
             crs.into_iter().for_each(|crs| {
                 kit::remark(ui, Tone::Good, &format!("Its CRS is {}.", super::map::crs_text(crs)), |_| {})
             });

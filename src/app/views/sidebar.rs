@@ -9,7 +9,7 @@ use super::menu;
 use crate::look::tokens::{ROW, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::commands::Command;
-use crate::state::queue::Status;
+use crate::state::queue::{Status, has_wrong_crs};
 use crate::state::sources::LayerState;
 use crate::state::{State, Tab};
 
@@ -141,7 +141,12 @@ fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
 
 fn queue(ui: &mut Ui, state: &mut State) {
     let left = state.queue.unfinished();
-    heading(ui, &if left > 1 { format!("Queue · {} left", grouped(left as u64)) } else { "Queue".into() }, |ui| {
+    let title = match (left, state.queue.failed()) {
+        (2.., _) => format!("Queue · {} left", grouped(left as u64)),
+        (_, failed @ 1..) => format!("Queue · {} failed", grouped(failed as u64)),
+        _ => "Queue".into(),
+    };
+    heading(ui, &title, |ui| {
         if left > 1 && kit::icon_button(ui, icons::CIRCLE_SLASH, "Cancel all jobs").clicked() {
             state.queue.cancel_all();
         }
@@ -150,7 +155,10 @@ fn queue(ui: &mut Ui, state: &mut State) {
         }
     });
     let list = ScrollArea::vertical().id_salt("queue").auto_shrink(false).min_scrolled_height(0.0);
-    list.stick_to_bottom(true).show(ui, |ui| {
+    let last_shown = egui::Id::unique("last shown job");
+    let has_moved = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(last_shown), state.queue.shown))
+        != state.queue.shown;
+    list.animated(false).show(ui, |ui| {
         for index in 0..state.queue.entries.len() {
             let (entry, colours) = (&state.queue.entries[index], palette(ui));
             let (glyph, colour, word) = match &entry.status {
@@ -171,6 +179,9 @@ fn queue(ui: &mut Ui, state: &mut State) {
                 Status::Done(report) if report.notes.iter().any(|note| note.kind == NoteKind::UnknownCrs) => {
                     (icons::TRIANGLE_ALERT, colours.warning, "done, no CRS".into())
                 }
+                Status::Done(report) if has_wrong_crs(report) => {
+                    (icons::TRIANGLE_ALERT, colours.warning, "check the CRS".into())
+                }
                 Status::Done(_) => (icons::CIRCLE_CHECK, colours.good, "done".into()),
                 Status::Failed(Error::Cancelled) => (icons::CIRCLE_SLASH, colours.muted, "cancelled".into()),
                 Status::Failed(_) => (icons::CIRCLE_ALERT, colours.danger, String::from("failed")),
@@ -187,10 +198,13 @@ fn queue(ui: &mut Ui, state: &mut State) {
                         ROW,
                         &mut (),
                         |ui, ()| drop(ui.label(RichText::new(&word).size(SMALL).color(colour))),
-                        |ui, ()| drop(kit::line(ui, &entry.label)),
+                        |ui, ()| drop(kit::line(ui, entry.title())),
                     );
                 },
             );
+            if has_moved && state.queue.shown == Some(index) {
+                row.scroll_to_me(None);
+            }
             if row.clicked() {
                 (state.queue.shown, state.tab) = (Some(index), Tab::Result);
             }

@@ -29,7 +29,7 @@ impl Locator {
         self.world.is_drawing() || self.region.is_drawing()
     }
 
-    /// Shows the world, and where the view is too close for the outline, the region and its name as well.
+    /// Shows the world. A closer view is named too, and one that is too close for the outline gets a map of its region.
     pub fn show(&mut self, ui: &mut Ui, map: Rect, scene: &Scene, [fitted, camera]: [&Camera; 2], wake: &Wake) {
         let view = camera.view(doubles(map.size()));
         if view.xmax - view.xmin >= NEEDED_BELOW {
@@ -38,14 +38,14 @@ impl Locator {
         let corner = free_corner(map, scene, fitted);
         let globe = Camera { centre: [0.0; 2], scale: f64::from(WORLD.y) / 180.0, squeeze: 1.0 };
         inset(ui, &mut self.world, corner, globe, &view, wake);
-        if view.ymax - view.ymin > OUTLINE_FROM || camera.centre[1].abs() > 90.0 {
+        if view.ymax - view.ymin > REGION_DEGREES || camera.centre[1].abs() > 90.0 {
             return;
         }
         let above = |below: Rect, height: f32| below.with_min_y(below.top() - height).with_max_y(below.top());
         let caption = above(corner, CAPTION_HEIGHT);
         caption_card(ui, caption, camera.centre);
-        // A short map has no room for all three.
-        if map.height() > 2.0 * (WORLD.y + CAPTION_HEIGHT) + REGION_HEIGHT {
+        let has_room = map.height() > 2.5 * (WORLD.y + CAPTION_HEIGHT + REGION_HEIGHT);
+        if has_room && view.ymax - view.ymin <= OUTLINE_FROM {
             // On whole degrees, so that panning seldom draws it again.
             let (centre, scale) = (camera.centre.map(f64::round), f64::from(REGION_HEIGHT) / REGION_DEGREES);
             let region = Camera { centre, scale, squeeze: camera.squeeze };

@@ -57,6 +57,9 @@ impl MapView {
         let Some(scene) = &focus.scene.clone() else {
             return kit::placeholder(ui, "This layer has no geometry. Its rows are in the Table view.");
         };
+        if focus.estimate.rows == 0 && focus.estimate.first_bad.is_some() {
+            return super::nothing_to_show(ui, state);
+        }
         let facts = facts(state, focus, scene);
         Panel::bottom("map facts").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 7))).show(ui, |ui| {
             ui.spacing_mut().interact_size.y = 0.0;
@@ -241,7 +244,9 @@ pub fn crs_text(crs: &Crs) -> String {
 
 /// The range of the coordinates tells degrees from metres, and so helps to name the CRS.
 fn unknown_crs(scene: &Scene) -> String {
-    let range =
-        |[west, south, east, north]: [f64; 4]| format!(": X {west:.1} to {east:.1}, Y {south:.1} to {north:.1}");
-    format!("Unknown CRS{}", scene.extent.bounds().map(range).unwrap_or_default())
+    scene.extent.bounds().map_or("Unknown CRS".into(), |sides| format!("Unknown CRS: {}", ranges(sides, 1)))
+}
+
+pub fn ranges([west, south, east, north]: [f64; 4], decimals: usize) -> String {
+    format!("X {west:.decimals$} to {east:.decimals$}, Y {south:.decimals$} to {north:.decimals$}")
 }
