@@ -161,6 +161,8 @@ settings! {
             "The column of a table that holds geometry as well-known text or hexadecimal WKB";
         "no-geometry" "", "No geometry", Source, field!(read.no_geometry: bool),
             "Writes plain Parquet, without geometry";
+        "swap-xy" "", "Swap the axes", Source, field!(shape.swap_xy: bool),
+            "Swaps X and Y in every geometry as it is read, for a source that stores them the wrong way round";
         "force-2d" "", "Force 2D", Output, field!(shape.force_2d: bool),
             "Drops heights (Z) and measures (M)";
         "drop-m" "", "Drop measures", Output, field!(shape.drop_m: bool),

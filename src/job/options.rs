@@ -54,6 +54,7 @@ pub struct ShapeOptions {
     pub filter: Option<String>,
     pub bbox: Option<Window>,
     pub to_crs: Option<String>,
+    pub swap_xy: bool,
     pub force_2d: bool,
     pub drop_m: bool,
     pub promote_to_multi: bool,

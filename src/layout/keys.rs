@@ -146,7 +146,7 @@ impl Keys {
             _ if schema.geometries.is_empty() => unsuitable(format!("{origin} has no geometry"), "a column".into()),
             Key::KdTree { .. } => spatial("cell", Source::Tree),
             grid => {
-                let purpose = format!("the key {} (kdtree:100000 does not)", grid.to_word());
+                let purpose = format!("the key {}, unlike kdtree:100000,", grid.to_word());
                 self.to_wgs84 = Transform::to_wgs84(
                     schema.geometries[0].crs.as_ref().ok_or(Error::CrsNeeded { origin: origin.into(), purpose })?,
                 )?;

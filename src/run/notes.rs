@@ -222,7 +222,7 @@ impl fmt::Display for Note {
             }
             NullKey { key } => {
                 format!(
-                    "The key '{key}' is null or empty in some rows; GeoPandas fails on Hive's usual folder for nulls"
+                    "The key '{key}' is null or empty in some rows; GeoPandas reads such a dataset only if it is told the partitioning"
                 )
             }
         };

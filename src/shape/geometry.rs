@@ -17,6 +17,7 @@ const BEYOND_DEGREES: f64 = 720.0;
 pub struct GeometryShaper {
     /// Among the layer's geometry columns.
     index: usize,
+    swap_xy: bool,
     rewrite: Rewrite,
     make_valid: bool,
     pub transform: Option<Transform>,
@@ -46,6 +47,7 @@ impl GeometryShaper {
             geometry.source.crs.as_ref().zip(geometry.output.crs.as_ref()).filter(|(from, to)| !from.is_same(to));
         Ok(Self {
             index: geometry.index,
+            swap_xy: options.swap_xy,
             rewrite: Rewrite {
                 drop_z: options.force_2d,
                 drop_m: options.force_2d || options.drop_m,
@@ -61,6 +63,14 @@ impl GeometryShaper {
     }
 
     pub fn scan(&self, batch: &mut Batch) -> Scanned {
+        let scanned = self.plain(batch);
+        if !self.swap_xy {
+            return scanned;
+        }
+        scan_column(rebuild(&scanned.wkb, batch, |_, wkb, out| write_swapped(wkb, out)), self.edges[0]).0
+    }
+
+    fn plain(&self, batch: &mut Batch) -> Scanned {
         let source = batch.geometries[self.index].clone();
         let (scanned, plain) = scan_column(source, self.edges[0]);
         if plain {
@@ -135,6 +145,15 @@ impl GeometryShaper {
         batch.notes.count(repaired, || NoteKind::MadeValid);
         column
     }
+}
+
+fn write_swapped(geometry: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
+    let start = out.len();
+    out.extend_from_slice(geometry);
+    let swap = |run: wkb::Run| {
+        run.bytes.step_by(run.header.kind.stride()).for_each(|at| out[start + at..][..16].rotate_left(8));
+    };
+    wkb::for_each_run(geometry, swap).map(drop).map_err(|cause| cause.to_string())
 }
 
 /// The one scan of each geometry. Also says whether all are already as GeoParquet wants them.

@@ -63,3 +63,14 @@ fn a_crs_that_some_layers_lack_never_replaces_that_of_the_others() {
     desk.refuses("convert in/bare.csv stops.csv more --source-crs EPSG:27700", &["'stops'", "EPSG:4326"]);
     assert!(desk.run("convert in/known.parquet a.parquet --source-crs EPSG:27700").contains("says EPSG:3857"));
 }
+
+#[test]
+fn swapping_the_axes_moves_every_point_before_the_filter() {
+    let desk = Desk::new();
+    let rows =
+        |shapes: [&str; 3]| shapes.iter().fold("wkt\n".to_string(), |text, shape| format!("{text}\"{shape}\"\n"));
+    desk.write("a.csv", rows(["POINT Z (1 20 3)", "MULTILINESTRING ((1 21,2 22),(3 23,4 24))", "POINT (20 1)"]));
+    desk.write("b.csv", rows(["POINT Z (20 1 3)", "MULTILINESTRING ((21 1,22 2),(23 3,24 4))", "POINT (1 20)"]));
+    let [swapped, right] = ["a.csv --swap-xy", "b.csv"].map(|job| desk.convert(&format!("{job} --bbox 10,0,30,10")));
+    assert!(swapped.column("geometry").len() == 2 && swapped.column("geometry") == right.column("geometry"));
+}

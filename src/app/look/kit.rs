@@ -2,11 +2,12 @@
 
 use eframe::egui::accesskit::Role;
 use eframe::egui::{
-    self, Align, Align2, Button, Color32, ComboBox, FontId, Frame, Label, Layout, Margin, Rect, Response, RichText,
-    Sense, Stroke, StrokeKind, TextEdit, Ui, WidgetInfo, vec2,
+    self, Align, Align2, Button, Color32, FontId, Frame, Label, Layout, Margin, Rect, Response, RichText, Sense,
+    Stroke, StrokeKind, TextEdit, Ui, WidgetInfo, vec2,
 };
 
 use super::icons;
+pub use super::select::select;
 use super::tokens::{self, BODY, CONTROL, GAP, LABEL, PAD, RADIUS, SMALL, palette, strong_font};
 
 pub fn strong(text: impl Into<String>) -> RichText {
@@ -65,7 +66,7 @@ pub fn keyboard_start(ui: &Ui, name: &str) {
     }
 }
 
-fn finish(ui: &Ui, response: Response, name: &str) -> Response {
+pub(super) fn finish(ui: &Ui, response: Response, name: &str) -> Response {
     focus_ring(ui, &response, response.rect);
     response.accessible_name(name)
 }
@@ -207,72 +208,6 @@ pub fn tab(ui: &mut Ui, title: &str, on: bool) -> Response {
     }
     focus_ring(ui, &response, rect.shrink2(vec2(3.0, 7.0)));
     response
-}
-
-/// A list to choose from, as wide as `width`. Gives the value of the item that is clicked.
-pub fn select<T>(
-    ui: &mut Ui,
-    name: &str,
-    shown: &str,
-    width: f32,
-    items: impl IntoIterator<Item = (String, T)>,
-) -> (Response, Option<T>) {
-    let chevron = |ui: &Ui, rect: Rect, _: &egui::style::WidgetVisuals, _| {
-        ui.painter().text(
-            rect.center(),
-            Align2::CENTER_CENTER,
-            icons::CHEVRON_DOWN,
-            FontId::proportional(14.0),
-            palette(ui).muted,
-        );
-    };
-    let list = ui.allocate_ui(vec2(width, CONTROL), |ui| {
-        ComboBox::from_id_salt(name).selected_text(shown).width(width).truncate().icon(chevron).show_ui(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 1.0;
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-            let items: Vec<(String, T)> = items.into_iter().collect();
-            let place = |is_it: &dyn Fn(&str) -> bool| items.iter().position(|(label, _)| is_it(label));
-            let focused = ui.memory(|memory| memory.focused()).and_then(|id| ui.ctx().read_response(id));
-            // The keyboard goes on inside the list.
-            let enters = focused.is_some_and(|focused| focused.layer_id != ui.layer_id());
-            let wanted = match typed_ahead(ui) {
-                Some(start) => place(&|label| label.to_lowercase().starts_with(&start)),
-                None => enters.then(|| place(&|label| label == shown).unwrap_or(0)),
-            };
-            let item = |(index, (label, value)): (usize, (String, T))| {
-                let response = ui.selectable_label(label == shown, &label);
-                if wanted == Some(index) {
-                    response.request_focus();
-                }
-                if wanted == Some(index) || response.gained_focus() {
-                    response.scroll_to_me(None);
-                }
-                response.clicked().then(|| (value, ui.close()).0)
-            };
-            items.into_iter().enumerate().filter_map(item).last()
-        })
-    });
-    let (response, chosen) = (list.inner.response, list.inner.inner.flatten());
-    if chosen.is_some() && !ui.input(|input| input.pointer.any_click()) {
-        response.request_focus();
-    }
-    (finish(ui, response, name), chosen)
-}
-
-/// If a letter has just been typed into an open list, all that was typed without a pause, in small letters.
-fn typed_ahead(ui: &Ui) -> Option<String> {
-    const PAUSE_SECONDS: f64 = 1.0;
-    let letters =
-        |event: &egui::Event| if let egui::Event::Text(text) = event { Some(text.to_lowercase()) } else { None };
-    let (typed, now): (String, f64) = ui.input(|input| (input.events.iter().filter_map(letters).collect(), input.time));
-    ui.data_mut(|data| {
-        let (start, last): &mut (String, f64) = data.get_temp_mut_or_default(ui.scope_id());
-        (!typed.is_empty()).then(|| {
-            start.truncate(if now - std::mem::replace(last, now) > PAUSE_SECONDS { 0 } else { start.len() });
-            start.push_str(&typed);
-            start.clone()
-        })
-    })
 }
 
 /// A text field that fills the row. With `lines` it takes one value a line.

@@ -4,4 +4,5 @@
 pub mod desktop;
 pub mod icons;
 pub mod kit;
+mod select;
 pub mod tokens;

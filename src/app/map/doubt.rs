@@ -32,7 +32,8 @@ impl Doubt {
         let spread = scene.shapes.iter().step_by(scene.shapes.len().div_ceil(ROWS_LOOKED_AT).max(1));
         let countries =
             spread.filter_map(|shape| shape.rect.centre()).map(|[x, y]| match world::country_near([x, y]) {
-                None => world::country_near([y, x]),
+                // Whatever lies far west or east would land there.
+                None => world::country_near([y, x]).filter(|country| *country != "Antarctica"),
                 Some(_) => None,
             });
         countries.collect::<Option<Vec<_>>>()?.first().map(|country| Self::Swapped(country))

@@ -35,7 +35,7 @@ pub fn country_near(place: [f64; 2]) -> Option<&'static str> {
     let mut reaches = std::iter::successors(Some(NEAR / 64.0), |reach| Some(reach * 2.0).filter(|next| *next <= NEAR));
     let index =
         outline().shape_at(place, 0.0).or_else(|| reaches.find_map(|reach| outline().shape_at(place, reach)))?;
-    Some(&COUNTRIES.1[index])
+    Some(COUNTRIES.1[index].trim_end_matches(" of America"))
 }
 
 /// A longitude and latitude as an atlas gives them.

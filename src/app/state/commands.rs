@@ -95,6 +95,7 @@ impl State {
             Command::ReloadSources => {
                 self.sources.iter_mut().for_each(super::sources::Source::reload);
                 self.failure = None;
+                self.queue.appended.clear();
                 self.touch();
             }
             Command::ClearSources => {

@@ -121,12 +121,13 @@ impl State {
                 mode => mode,
             };
             job.options.partition = job.options.partition.or(self.form.options.is_dataset().then(Default::default));
-            match is_repeat.then(|| self.earlier_try(&job)).flatten() {
-                Some(Status::Done(_)) => {
-                    self.say(format!("{label} is already added. To add its rows a second time, reload the sources"))
-                }
-                Some(_) => self.say(format!("{label} is already in the queue")),
-                None => self.queue.push(label, Work::Convert(job.into(), replaced), &self.wake),
+            let appends = job.options.existing.mode == WriteMode::Append;
+            if appends && self.queue.has_appended(&job) {
+                self.say(format!("{label} is already added"));
+            } else if (is_repeat || appends) && self.queue.is_about_to_do(&job) {
+                self.say(format!("{label} is already in the queue"));
+            } else {
+                self.queue.push(label, Work::Convert(job.into(), replaced), &self.wake);
             }
         }
         self.sources.iter_mut().for_each(|source| source.queued = true);
@@ -134,24 +135,15 @@ impl State {
         self.remember_soon();
     }
 
-    /// How the job stands that this one would race, or whose rows it would append a second time.
-    fn earlier_try(&self, job: &Job) -> Option<&Status> {
-        let counts = |status: &Status| match status {
-            Status::Waiting | Status::Running => true,
-            Status::Done(_) => job.options.existing.mode == WriteMode::Append,
-            Status::Failed(_) => false,
-        };
-        // An append doubles rows however it writes them.
-        let has_its_rows = |other: &Job| match job.options.existing.mode {
-            WriteMode::Append => {
-                (&other.sources, &other.output, &other.options.read, &other.options.shape)
-                    == (&job.sources, &job.output, &job.options.read, &job.options.shape)
-            }
-            _ => other == job,
-        };
-        let is_same = |entry: &&Entry| matches!(&entry.work, Work::Convert(earlier, _) if has_its_rows(earlier));
-        let earlier = self.queue.entries.iter().filter(|entry| counts(&entry.status)).find(is_same);
-        earlier.map(|entry| &entry.status)
+    /// The form's first job, if each would only append its rows a second time.
+    pub(super) fn already_appended(&self) -> Option<String> {
+        let may_repeat = self.form.options.existing.mode == WriteMode::Append && !self.queue.appended.is_empty();
+        let drafts = may_repeat.then(|| self.drafts().ok()).flatten()?;
+        drafts
+            .iter()
+            .all(|draft| self.queue.has_appended(&draft.job))
+            .then(|| drafts.into_iter().next())?
+            .map(|draft| draft.label)
     }
 
     pub(super) fn poll_queue(&mut self) {

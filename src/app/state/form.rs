@@ -31,14 +31,13 @@ impl Form {
         self.drafts.clear();
     }
 
-    /// Forgets the settings that name a column, which the next source will not have.
+    /// Forgets the settings that name a column or are sized to a layer, which the next source will not suit.
     pub fn forget_columns(&mut self) {
         let options = &mut self.options;
-        options
-            .partition
-            .iter_mut()
-            .chain(&mut self.shelved)
-            .for_each(|partition| partition.keys.retain(|key| is_spatial_key(key)));
+        // A dataset without the keys that it was chosen for would only surprise.
+        for dataset in [&mut options.partition, &mut self.shelved] {
+            dataset.take_if(|dataset| !dataset.keys.is_empty());
+        }
         options.sort.take_if(|sort| *sort != Sort::Hilbert);
         let write = &mut options.write;
         (write.bloom_filters, write.column_compression, write.column_dictionary, write.column_statistics) =
@@ -53,11 +52,6 @@ impl Form {
     pub fn first_problem(&self) -> Option<(&'static str, &str)> {
         geoparquet_writer::job::SETTINGS.iter().find_map(|setting| Some((setting.label, self.problem(setting.name)?)))
     }
-}
-
-fn is_spatial_key(key: &str) -> bool {
-    use geoparquet_writer::job::Key;
-    !matches!(Key::from_word(key), Ok(Key::Column(_) | Key::Time(..)))
 }
 
 /// The setting with this flag's name.

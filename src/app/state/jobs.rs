@@ -1,6 +1,6 @@
 //! From the form to jobs: the destination, and one job for each source, so that one failure stops no other.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -178,6 +178,8 @@ impl State {
             let label = if taken.len() > 1 { format!("{} sources", taken.len()) } else { labels[0].clone() };
             return Ok(vec![Draft { label, job, layers: taken.iter().flat_map(layers_of).collect() }]);
         }
+        let mut uses: HashMap<&String, usize> = HashMap::new();
+        labels.iter().for_each(|label| *uses.entry(label).or_default() += 1);
         let appends = self.form.options.existing.mode.joins_dataset();
         let draft = |((taken, label), name): ((&(usize, &Source), &String), String)| {
             let (source, mut options) = (taken.1, self.options_for(taken.1));
@@ -186,7 +188,7 @@ impl State {
             options.existing.batch_id.iter_mut().for_each(|id| *id = format!("{id}/{name}"));
             let output = if appends { destination.clone() } else { address::join(&destination, &(name + suffix)) };
             Draft {
-                label: label.clone(),
+                label: if uses[label] > 1 { source.name() } else { label.clone() },
                 job: Job { sources: vec![source.path.clone()], output, options },
                 layers: layers_of(taken),
             }

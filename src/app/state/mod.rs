@@ -313,7 +313,10 @@ impl State {
         self.form.forget_drafts();
         self.failure = None;
         if self.sources.is_empty() && !appends {
-            self.form.forget_columns();
+            // A preset is chosen to serve many sources.
+            if self.preset_name().is_none() {
+                self.form.forget_columns();
+            }
             self.destination = Destination::default();
         }
         self.form.options.existing.batch_id = None;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::background::{Background, discard, poll};
 use super::preview::Preview;
-use super::sources::Source;
+use super::sources::{LayerState, Source};
 use super::{State, Tab};
 
 /// Typing must pause this long before the preview follows it.
@@ -56,8 +56,12 @@ impl State {
             self.report("The installation is broken", checked);
         }
         for (index, source) in self.sources.iter_mut().enumerate() {
-            let was_parquet = source.parquet.is_some();
+            let (was_parquet, was_unopened) = (source.parquet.is_some(), source.layers.is_empty());
             if source.poll(&self.wake) {
+                if was_unopened && self.selected == Some((index, 0)) {
+                    self.selected =
+                        Some((index, source.layers.iter().position(LayerState::has_something_to_show).unwrap_or(0)));
+                }
                 self.preview_lags = true;
                 if !was_parquet
                     && source.parquet.is_some()

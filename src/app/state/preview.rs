@@ -23,7 +23,7 @@ pub struct Preview {
     pub outputs: Vec<OutputPreview>,
     /// The output that holds the selected layer.
     pub focus: Option<Arc<Focus>>,
-    /// What ZSTD would make of the focused output, while that is uncompressed.
+    /// What ZSTD would make of the outputs, while they are uncompressed.
     pub zstd_share: Option<f64>,
     /// Whether the estimates are all made.
     pub settled: bool,
@@ -108,16 +108,14 @@ impl Preview {
                 }
             }
         }
-        if let Some(estimate) = preview
-            .focus
-            .as_ref()
-            .map(|focus| &focus.estimate)
-            .filter(|estimate| estimate.output.options.write.compression.codec() == Codec::Uncompressed)
+        let estimates = preview.outputs.iter().filter_map(|output| output.estimate.as_ref());
+        let (mut plain, mut packed) = (0, 0);
+        for estimate in estimates.filter(|known| known.output.options.write.compression.codec() == Codec::Uncompressed)
         {
-            preview.zstd_share = Some(
-                estimate.try_codec(Compression::new(Codec::Zstd), monitor)?.bytes as f64 / estimate.bytes.max(1) as f64,
-            );
+            plain += estimate.bytes;
+            packed += estimate.try_codec(Compression::new(Codec::Zstd), monitor)?.bytes;
         }
+        preview.zstd_share = (plain > 0).then(|| packed as f64 / plain as f64);
         Ok(Self { settled: true, ..preview })
     }
 

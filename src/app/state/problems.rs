@@ -94,6 +94,8 @@ impl State {
             format!("{label}: {problem}")
         } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
             reason
+        } else if let Some(label) = self.already_appended() {
+            format!("{label} is already added. To add its rows a second time, reload the sources")
         } else if self.is_planned() && needs_an_encoding().is_some() {
             "Choose the text's encoding first".into()
         } else {
@@ -127,6 +129,16 @@ impl State {
         }
     }
 
+    fn trouble_with_plan(&self, error: &Error) -> Trouble {
+        let mut trouble = Trouble::of(error, self.key_at_fault(error).map_or(Cure::None, Cure::RemoveKey));
+        // The dataset's keys and columns are nowhere in the form, so it must be named.
+        if self.is_on("append") {
+            trouble.text =
+                format!("The rows cannot be appended to {}. {}", address::name(&self.destination.path()), trouble.text);
+        }
+        trouble
+    }
+
     /// A sign that the selected layer's CRS is wrong. After reprojecting, the map shows another CRS than the source's.
     fn doubted_crs(&self) -> Option<Trouble> {
         let focus = self.focus().filter(|_| !self.is_on("to-crs"))?;
@@ -135,10 +147,10 @@ impl State {
             Doubt::LooksLikeDegrees => format!("The coordinates look like degrees, but {crs} is not in degrees."),
             Doubt::FarFromItsArea => format!("The rows lie far outside the area that {crs} is made for."),
             Doubt::Swapped(country) => {
-                let text =
-                    format!("The rows are all at sea. With X and Y swapped, they would be in or near {country}.");
-                let cure = if self.x_and_y().is_some() { Cure::SwapAxes } else { Cure::None };
-                return Some(Trouble { text, stops_job: false, cure });
+                let text = format!(
+                    "X and Y may be swapped. The rows are away from any mainland, and the other way round they would be in or near {country}."
+                );
+                return Some(Trouble { text, stops_job: false, cure: Cure::SwapAxes });
             }
         };
         let text = text + " If the CRS is wrong, choose the right one.";
@@ -164,9 +176,7 @@ impl State {
             .error
             .as_ref()
             .filter(|error| found.is_empty() && !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
-        found.extend(
-            planned.map(|error| Trouble::of(error, self.key_at_fault(error).map_or(Cure::None, Cure::RemoveKey))),
-        );
+        found.extend(planned.map(|error| self.trouble_with_plan(error)));
         if let Some(bytes) = source
             .undecodable
             .clone()
@@ -178,6 +188,9 @@ impl State {
                 cure: Cure::Encoding(bytes),
             });
         }
+        // Swapped axes also put latitudes out of range, which another CRS would not cure.
+        let mut doubt = self.doubted_crs();
+        found.extend(doubt.take_if(|doubt| doubt.cure == Cure::SwapAxes));
         let asks = |remedy: &Remedy| {
             matches!(remedy, Remedy::SetSourceCrs | Remedy::SetDateFormat(_) | Remedy::SetDecimalSeparator)
         };
@@ -196,7 +209,7 @@ impl State {
             })
         }));
         let asks_for_a_crs = found.iter().any(|trouble| trouble.cure == Cure::Remedy(Remedy::SetSourceCrs));
-        found.extend(self.doubted_crs().filter(|_| !asks_for_a_crs));
+        found.extend(doubt.filter(|_| !asks_for_a_crs));
         found.retain(|trouble| {
             trouble.stops_job || !self.dismissed.contains(&(source.path.clone(), trouble.text.clone()))
         });
@@ -238,6 +251,8 @@ impl State {
         if let Some([x, y]) = self.x_and_y() {
             self.set("x", &[y]);
             self.set("y", &[x]);
+        } else {
+            self.switch("swap-xy", !self.is_on("swap-xy"));
         }
     }
 

@@ -1,5 +1,6 @@
 //! Jobs that wait, run and have run. One runs at a time, on all cores.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -53,6 +54,8 @@ pub struct Queue {
     pub shown: Option<usize>,
     /// The job that has just gone well. If that is shown, the view moves on to the next; it stays on a failure.
     follows: Option<usize>,
+    /// The appends that are done, by their first source. Clearing the list of jobs does not forget them.
+    pub(super) appended: HashMap<PathBuf, Vec<Job>>,
     runner: Runner,
     tickets_given: Ticket,
     checking: Option<Background<(usize, Result<Check>)>>,
@@ -122,7 +125,7 @@ impl Entry {
     /// Its label, with where it goes if its name does not say.
     pub fn title(&self) -> String {
         let output = address::name(self.work.output());
-        let says = output.contains(self.label.as_str()) || self.label.contains(output.trim_end_matches(".parquet"));
+        let says = self.label.ends_with(output.trim_end_matches(".parquet"));
         if says { self.label.clone() } else { format!("{} → {output}", self.label) }
     }
 
@@ -169,6 +172,16 @@ impl Queue {
         self.tickets_given += 1;
         self.runner.add(self.tickets_given, work.clone(), wake);
         self.entries.push(Entry { ticket: self.tickets_given, label, work, status: Status::Waiting, check: None });
+    }
+
+    pub(super) fn has_appended(&self, job: &Job) -> bool {
+        self.appended.get(&job.sources[0]).into_iter().flatten().any(|earlier| repeats(job, earlier))
+    }
+
+    /// Whether a job that this one would race is waiting or running.
+    pub(super) fn is_about_to_do(&self, job: &Job) -> bool {
+        let mut unfinished = self.entries.iter().filter(|entry| entry.is_unfinished());
+        unfinished.any(|entry| matches!(&entry.work, Work::Convert(earlier, _) if repeats(job, earlier)))
     }
 
     pub fn unfinished(&self) -> usize {
@@ -237,6 +250,18 @@ impl Queue {
                 Event::Ended(_, outcome) => {
                     let figures = outcome.as_ref().map(|report| (report.rows_written, report.seconds));
                     log::info!("job '{}' ended: {figures:?}", entry.label);
+                    if let (Work::Convert(job, _), Ok(_)) = (&entry.work, &outcome) {
+                        match job.options.existing.mode {
+                            WriteMode::Append => {
+                                self.appended.entry(job.sources[0].clone()).or_default().push((**job).clone())
+                            }
+                            // What was appended to an output that is replaced is gone.
+                            _ => self
+                                .appended
+                                .values_mut()
+                                .for_each(|jobs| jobs.retain(|earlier| earlier.output != job.output)),
+                        }
+                    }
                     self.follows = outcome.is_ok().then_some(index);
                     entry.status = outcome.map_or_else(Status::Failed, Status::Done);
                     ended.push(index);
@@ -263,6 +288,17 @@ impl Queue {
         };
         let files: Vec<PathBuf> = report.files.iter().map(|file| file.path.clone()).collect();
         self.checking = Some(Background::start(wake, move |monitor| Ok((index, check(&files, monitor)))));
+    }
+}
+
+/// An append doubles rows however it writes them.
+fn repeats(job: &Job, earlier: &Job) -> bool {
+    match job.options.existing.mode {
+        WriteMode::Append => {
+            (&earlier.sources, &earlier.output, &earlier.options.read, &earlier.options.shape)
+                == (&job.sources, &job.output, &job.options.read, &job.options.shape)
+        }
+        _ => earlier == job,
     }
 }
 

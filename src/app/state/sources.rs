@@ -255,6 +255,12 @@ impl LayerState {
         true
     }
 
+    /// Whether it is ticked, and has a problem or may have shapes.
+    pub fn has_something_to_show(&self) -> bool {
+        let is_blank = |layer: &Arc<Layer>| layer.geometries.is_empty() || layer.rows() == Some(0);
+        self.ticked && !self.layer.as_ref().is_ok_and(is_blank)
+    }
+
     pub fn lacks_crs(&self) -> bool {
         self.layer.as_ref().is_ok_and(|layer| layer.geometries.iter().any(|geometry| geometry.crs.is_none()))
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use eframe::egui::{Key, Modifiers};
+use eframe::egui::{Event, Key, Modifiers};
 use geoparquet_writer::job::{SETTINGS, Shell};
 use geoparquet_writer::{Error, Job};
 use tempfile::tempdir;
@@ -292,7 +292,9 @@ fn a_dataset_shows_its_facts_and_is_appended_to_and_compacted() {
         .clicks("Convert")
         .chooses("Compression", "ZSTD")
         .clicks("Convert")
+        .clicks("Clear finished jobs")
         .sees("is already added");
+    assert!(!user.can("Convert") && user.presses(Modifiers::COMMAND, Key::R).can("Convert"));
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 4 files").clicks("Compact");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 2 files");
 }
@@ -426,12 +428,20 @@ fn the_keyboard_starts_at_the_problem_and_lists_take_typing() {
     let mut user = User::opens(folder.path(), &[file(folder.path(), "odd.csv", "Name;Oost;Noord\nA;4,9;52,4\n")]);
     for start in ["oo", "NO"] {
         user.presses(Modifiers::NONE, Key::Tab).presses(Modifiers::NONE, Key::Enter);
-        user.harness.event(eframe::egui::Event::Text(start.into()));
+        user.harness.event(Event::Text(start.into()));
         user.waits().presses(Modifiers::NONE, Key::Enter);
     }
     assert_eq!(user.state().x_and_y().unwrap(), ["Oost", "Noord"]);
     user.presses(Modifiers::NONE, Key::Tab);
     assert!(user.control("Search for a CRS").is_focused());
+
+    user.clicks("Partitioned dataset").clicks("Partition by").harness.event(Event::Text("area:".into()));
+    user.harness.step();
+    let space =
+        Event::Key { key: Key::Space, physical_key: None, pressed: true, repeat: false, modifiers: Modifiers::NONE };
+    user.harness.input_mut().events.extend([space, Event::Text(" q".into())]);
+    user.waits().presses(Modifiers::NONE, Key::Enter);
+    assert!(user.state().value("partition-by")[0].starts_with("quadkey:"), "a space in a name is no click");
 }
 
 #[test]
@@ -449,4 +459,26 @@ fn a_crs_that_the_coordinates_disprove_is_not_ticked_off() {
     let folder = tempdir().unwrap();
     let metres = file(folder.path(), "a.csv", "wkt\nSRID=4326;POINT (530000 180000)\n");
     User::opens(folder.path(), &[metres]).sees("too large for that").clicks("Convert").sees("Job a: check the CRS");
+}
+
+#[test]
+fn swapped_axes_are_cured_in_any_format() {
+    let folder = tempdir().unwrap();
+    let point = r#"{"type":"Feature","properties":{},"geometry":{"type":"Point","coordinates":[37.8,-122.4]}}"#;
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "a.geojson", point)]);
+    user.sees("would be in or near United States").clicks("Swap them").clicks("Convert").sees("Job a: done");
+    let Status::Done(report) = &user.state().queue.entries[0].status else { panic!("it failed") };
+    assert_eq!(report.files[0].bbox, Some([-122.4, 37.8, -122.4, 37.8]));
+}
+
+#[test]
+fn keys_pass_to_the_next_source_only_in_a_preset() {
+    let folder = tempdir().unwrap();
+    let [a, b, c] = ["a.csv", "b.csv", "c.csv"].map(|name| file(folder.path(), name, STOPS));
+    let mut user = User::opens(folder.path(), &[a]);
+    user.clicks("Partitioned dataset").chooses("Partition by", "kind").clicks("Convert").state().open_paths(vec![b]);
+    assert!(!user.waits().state().is_on("partitioned"));
+    user.clicks("Partitioned dataset").chooses("Partition by", "kind").state().save_preset("By kind", false);
+    user.waits().clicks("Convert").state().open_paths(vec![c]);
+    assert_eq!(user.waits().state().value("partition-by"), ["kind"]);
 }

@@ -42,10 +42,18 @@ pub fn show(ui: &mut Ui, state: &mut State, troubles: &[Trouble]) {
 }
 
 fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Trouble>) {
-    let is_for_several = trouble.cure == Cure::Remedy(Remedy::SetSourceCrs)
-        && crs_setting(state) == "missing-crs"
-        && state.selected_source().is_some_and(|source| source.ticked().filter(|state| state.lacks_crs()).count() > 1);
-    let scope = if is_for_several { " It will apply to every layer of this source that has none." } else { "" };
+    let several = |wanted: fn(&&LayerState) -> bool| {
+        state.selected_source().is_some_and(|source| source.ticked().filter(wanted).nth(1).is_some())
+    };
+    let scope = match trouble.cure {
+        Cure::Remedy(Remedy::SetSourceCrs)
+            if crs_setting(state) == "missing-crs" && several(|state| state.lacks_crs()) =>
+        {
+            " It will apply to every layer of this source that has none."
+        }
+        Cure::SwapAxes if several(|_| true) => " Swapping applies to every ticked layer of this source.",
+        _ => "",
+    };
     kit::banner(
         ui,
         if trouble.stops_job { Tone::Danger } else { Tone::Warning },
@@ -170,7 +178,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
                 "Keep it unknown"
             }
             Cure::Remedy(Remedy::SetSourceCrs) => "Keep this CRS",
-            Cure::SwapAxes | Cure::None => "They are at sea",
+            Cure::SwapAxes => "They are right as they are",
             _ => "Keep it as text",
         },
     );

@@ -51,6 +51,12 @@ pub fn take_shortcuts(ui: &Ui, state: &mut State) {
         .for_each(|(_, command)| state.run(command));
 }
 
+/// Whether the keyboard is in this menu or one beside it, or is on its way out by a click.
+fn has_the_keyboard(ui: &Ui) -> bool {
+    let Some(focused) = ui.memory(|memory| memory.focused()) else { return true };
+    ui.ctx().read_response(focused).is_none_or(|focused| focused.layer_id.order == ui.layer_id().order)
+}
+
 pub fn items(ui: &mut Ui, state: &mut State, groups: &[&[Command]]) {
     ui.spacing_mut().item_spacing.y = 1.0;
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
@@ -63,7 +69,11 @@ pub fn items(ui: &mut Ui, state: &mut State, groups: &[&[Command]]) {
             let button = Button::new(command.label())
                 .shortcut_text(if on { crate::look::icons::CHECK.into() } else { shortcut_text(ui, command) })
                 .gap(24.0);
-            if ui.add_enabled(state.can(command), button).accessible_name(command.label()).clicked() {
+            let button = ui.add_enabled(state.can(command), button).accessible_name(command.label());
+            if button.enabled() && !has_the_keyboard(ui) {
+                button.request_focus();
+            }
+            if button.clicked() {
                 state.run(command.clone());
                 ui.close();
             }
@@ -75,7 +85,7 @@ pub fn show(ui: &mut Ui, state: &mut State) {
     use Command::*;
     egui::MenuBar::new().ui(ui, |ui| {
         (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 10.0);
-        ui.menu_button("File", |ui| {
+        let file = ui.menu_button("File", |ui| {
             let recent: Vec<Command> = state.remembered.recent.iter().cloned().map(AddRecent).collect();
             items(ui, state, &[&[AddFiles, AddFolder, AddByPath, AddUrl, OpenSample]]);
             ui.add_enabled_ui(!recent.is_empty(), |ui| {
@@ -93,6 +103,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
                 ],
             );
         });
+        if state.dialog.is_none() && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::F10)) {
+            file.response.request_focus();
+        }
         ui.menu_button("Presets", |ui| items(ui, state, &[&[SavePreset, ManagePresets, ImportPreset]]));
         ui.menu_button("View", |ui| {
             items(ui, state, &[&TABS.map(Show), &[Theme::System, Theme::Light, Theme::Dark].map(SetTheme)]);

@@ -147,11 +147,15 @@ fn queue(ui: &mut Ui, state: &mut State) {
         _ => "Queue".into(),
     };
     heading(ui, &title, |ui| {
+        // Always there, so that the other never slides under the pointer.
+        let clear = ui.add_enabled_ui(left < state.queue.entries.len(), |ui| {
+            kit::icon_button(ui, icons::TRASH, "Clear finished jobs")
+        });
+        if clear.inner.clicked() {
+            state.queue.clear_finished();
+        }
         if left > 1 && kit::icon_button(ui, icons::CIRCLE_SLASH, "Cancel all jobs").clicked() {
             state.queue.cancel_all();
-        }
-        if left < state.queue.entries.len() && kit::icon_button(ui, icons::TRASH, "Clear finished jobs").clicked() {
-            state.queue.clear_finished();
         }
     });
     let list = ScrollArea::vertical().id_salt("queue").auto_shrink(false).min_scrolled_height(0.0);
