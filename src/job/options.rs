@@ -26,7 +26,11 @@ pub struct ReadOptions {
     pub sql: Option<String>,
     pub source_crs: Option<String>,
     pub missing_crs: Option<String>,
+    /// Like `source_crs`, for one layer each.
+    pub layer_crs: Vec<Pair<String>>,
     pub encoding: Option<String>,
+    /// Like `encoding`, for one layer each.
+    pub layer_encodings: Vec<Pair<String>>,
     pub x: Option<String>,
     pub y: Option<String>,
     pub z: Option<String>,
@@ -55,6 +59,8 @@ pub struct ShapeOptions {
     pub bbox: Option<Window>,
     pub to_crs: Option<String>,
     pub swap_xy: bool,
+    /// The layers to swap X and Y in, where not all are.
+    pub swap_xy_in: Vec<String>,
     pub force_2d: bool,
     pub drop_m: bool,
     pub promote_to_multi: bool,
@@ -224,6 +230,19 @@ impl Default for CloudOptions {
 }
 
 impl Options {
+    /// The names of the layers that have an option of their own.
+    pub fn corrected_layers(&self) -> impl Iterator<Item = &String> {
+        let pairs = self.read.layer_crs.iter().chain(&self.read.layer_encodings);
+        pairs.map(|pair| &pair.name).chain(&self.shape.swap_xy_in)
+    }
+
+    /// Removes the options that are for one layer alone, which a job without that layer would refuse.
+    pub fn forget_layer(&mut self, name: &str) {
+        self.read.layer_crs.retain(|pair| pair.name != name);
+        self.read.layer_encodings.retain(|pair| pair.name != name);
+        self.shape.swap_xy_in.retain(|layer| layer != name);
+    }
+
     /// Checks every option by itself, and those that depend on each other.
     pub fn check(&self) -> Result<()> {
         let mut copy = Self::default();
@@ -264,6 +283,17 @@ impl Options {
 }
 
 impl ReadOptions {
+    /// These options as they are for one layer, if any of them is for it alone.
+    pub(crate) fn for_layer(&self, name: &str) -> Option<Self> {
+        let own = |pairs: &[Pair<String>]| pairs.iter().rfind(|pair| pair.name == name).map(|pair| pair.value.clone());
+        let (crs, encoding) = (own(&self.layer_crs), own(&self.layer_encodings));
+        (crs.is_some() || encoding.is_some()).then(|| Self {
+            source_crs: crs.or(self.source_crs.clone()),
+            encoding: encoding.or(self.encoding.clone()),
+            ..self.clone()
+        })
+    }
+
     pub(crate) fn zone(&self) -> TimeZone {
         self.timezone.as_deref().and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC)
     }

@@ -80,6 +80,7 @@ impl Plan {
         let joins = job.options.existing.mode.joins_dataset();
         check_layer_count(job, layers.iter().map(|layer| &layer.entry.name))?;
         check_names(&layers.iter().map(output::shape_of).collect::<Vec<_>>(), &job.options.shape)?;
+        check_corrected_layers(job, &layers)?;
         check_crs_is_meant_for_all(&layers)?;
         let sources: Vec<PathBuf> = layers.iter().map(|layer| layer.entry.path.clone()).collect();
         // Writers of one dataset must agree on its lock, by whichever link they reach it.
@@ -149,6 +150,13 @@ fn check(job: &Job) -> Result<()> {
         (_, true) => Err(Error::Usage("there is no destination to write to".into())),
         _ => Ok(()),
     }
+}
+
+/// A correction for a misspelt layer would leave the real one wrong.
+fn check_corrected_layers(job: &Job, layers: &[Layer]) -> Result<()> {
+    let known = || layers.iter().map(|layer| &layer.entry.name);
+    let unknown = job.options.corrected_layers().find(|name| known().all(|known| known != *name));
+    unknown.map_or(Ok(()), |name| Err(Error::NoSuchLayer { name: name.clone(), known: known().cloned().collect() }))
 }
 
 /// A CRS that is given for the layers without one would mislabel those that have their own.

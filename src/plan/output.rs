@@ -43,6 +43,7 @@ pub struct Output {
 
 pub(super) fn shape_of(layer: &Layer) -> SourceShape<'_> {
     SourceShape {
+        name: &layer.entry.name,
         origin: &layer.entry.origin,
         columns: &layer.columns,
         geometries: &layer.geometries,

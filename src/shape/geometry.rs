@@ -47,7 +47,7 @@ impl GeometryShaper {
             geometry.source.crs.as_ref().zip(geometry.output.crs.as_ref()).filter(|(from, to)| !from.is_same(to));
         Ok(Self {
             index: geometry.index,
-            swap_xy: options.swap_xy,
+            swap_xy: layer.swap_xy,
             rewrite: Rewrite {
                 drop_z: options.force_2d,
                 drop_m: options.force_2d || options.drop_m,

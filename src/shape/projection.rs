@@ -17,6 +17,7 @@ use crate::values::{Batch, Column, Condition, as_text, inferred, type_name};
 /// What shaping needs to know of a layer.
 #[derive(Clone, Copy)]
 pub struct SourceShape<'a> {
+    pub name: &'a str,
     pub origin: &'a str,
     pub columns: &'a [Column],
     pub geometries: &'a [GeometryColumn],
@@ -30,6 +31,7 @@ pub struct Projection {
     pub geometries: Vec<DerivedGeometry>,
     pub notes: Notes,
     pub(super) assumed_crs: bool,
+    pub(super) swap_xy: bool,
     pub(super) old_readers: bool,
     caster: Caster,
     comma_columns: Vec<String>,
@@ -114,6 +116,7 @@ impl Projection {
             geometries: Vec::new(),
             notes: Notes::default(),
             assumed_crs: layer.assumed_crs,
+            swap_xy: shape.swap_xy || shape.swap_xy_in.iter().any(|name| name == layer.name),
             old_readers: options.write.format_version == FormatVersion::V1,
             caster: Caster { zone: options.read.zone(), decimal_separator: layer.decimal_separator },
             comma_columns: layer.comma_columns.to_vec(),

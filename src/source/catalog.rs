@@ -216,7 +216,7 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
         }
         Found::File { location, neighbours, .. } => {
             let parts = parts_beside(location, neighbours);
-            (file_entries(location, neighbours, options)?, parts.into_iter().chain([location.clone()]).collect())
+            (corrected_entries(location, neighbours, options)?, parts.into_iter().chain([location.clone()]).collect())
         }
     };
     let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();
@@ -236,6 +236,17 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
 pub(super) fn size_on_disk(path: &Path) -> u64 {
     let inside = || crate::storage::walk(path, &|_| true).into_iter().flatten().map(|entry| entry.metadata.len()).sum();
     path.metadata().map_or(0, |metadata| if metadata.is_dir() { inside() } else { metadata.len() })
+}
+
+/// A reader keeps the options that it is listed with, so a layer with its own is listed again.
+fn corrected_entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
+    let mut entries = file_entries(location, neighbours, options)?;
+    for (at, entry) in entries.iter_mut().enumerate() {
+        let Some(own) = options.for_layer(&entry.name) else { continue };
+        let again = file_entries(location, neighbours, &own)?.into_iter().nth(at);
+        entry.open = again.ok_or_else(|| Error::unreadable(&entry.origin, "it keeps changing"))?.open;
+    }
+    Ok(entries)
 }
 
 fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {

@@ -61,7 +61,8 @@ impl Layer {
     /// Opens a layer, with types guessed from its first rows.
     pub fn open(entry: &LayerEntry, options: &Options) -> Result<Self> {
         let as_text = options.shape.types.iter().map(|pair| pair.name.clone()).collect();
-        Self::guess(entry, (entry.open)()?, Arc::new(options.read.clone()), as_text)
+        let read = options.read.for_layer(&entry.name).unwrap_or_else(|| options.read.clone());
+        Self::guess(entry, (entry.open)()?, Arc::new(read), as_text)
     }
 
     fn guess(entry: &LayerEntry, raw: RawLayer, options: Arc<ReadOptions>, as_text: Vec<String>) -> Result<Self> {
@@ -241,7 +242,7 @@ impl Layer {
                 arrow_array::cast::AsArray::as_string_opt::<i32>(array)?.iter().flatten().next().map(Vec::from)
             }
         };
-        let chosen_crs = Crs::of_option("source-crs", &self.options.source_crs)?;
+        let chosen_crs = Crs::of_option(self.crs_option(), &self.options.source_crs)?;
         let stated_crs = chosen_crs.as_ref().or_else(|| self.raw.geometries.first()?.crs.as_ref());
         let found = Coordinates::find(
             &self.column_names(),
@@ -270,15 +271,21 @@ impl Layer {
         self.fill_missing_crs()
     }
 
+    /// The option that a CRS chosen for it comes from.
+    fn crs_option(&self) -> &'static str {
+        if self.options.layer_crs.iter().any(|pair| pair.name == self.entry.name) { "layer-crs" } else { "source-crs" }
+    }
+
     fn fill_missing_crs(&mut self) -> Result<()> {
         let crs = Crs::of_option("missing-crs", &self.options.missing_crs)?;
         self.geometries.iter_mut().for_each(|column| column.crs = column.crs.take().or(crs.clone()));
         Ok(())
     }
 
-    /// The layer's own CRS, if the options have put another in its place.
+    /// The layer's own CRS, if one for all layers has taken its place.
     pub(crate) fn replaced_crs(&self) -> Option<&Crs> {
-        let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| self.options.source_crs.is_some())?;
+        let is_for_all = self.options.source_crs.is_some() && self.crs_option() == "source-crs";
+        let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| is_for_all)?;
         (!own.is_same(now)).then_some(own)
     }
 

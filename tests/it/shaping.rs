@@ -65,6 +65,20 @@ fn a_crs_that_some_layers_lack_never_replaces_that_of_the_others() {
 }
 
 #[test]
+fn one_layer_s_crs_and_encoding_are_not_the_others() {
+    let desk = Desk::new();
+    desk.write("in/a.csv", b"name,lon,lat\nCaf\xe9,1,2\n");
+    desk.write("in/b.csv", "name,lon,lat\nZürich,1,2\n");
+    desk.write("in/bare.csv", "x,y\n1,2\n");
+    desk.run("convert in out --layer-encoding a=windows-1252 --layer-crs b=EPSG:4258");
+    let [a, b] = ["a", "b"].map(|name| desk.convert(&format!("out/{name}.parquet")));
+    assert_eq!([a.column("name"), b.column("name")], [["Café"], ["Zürich"]]);
+    assert!(a.geometry()["crs"]["id"]["code"] != 4258 && b.geometry()["crs"]["id"]["code"] == 4258);
+    desk.refuses("convert in/b.csv c.parquet --layer-crs B=EPSG:4258", &["no layer named 'B'"]);
+    desk.refuses("convert in/b.csv c.parquet --layer-crs b=nowhere", &["--layer-crs", "nowhere"]);
+}
+
+#[test]
 fn swapping_the_axes_moves_every_point_before_the_filter() {
     let desk = Desk::new();
     let rows =
@@ -73,4 +87,8 @@ fn swapping_the_axes_moves_every_point_before_the_filter() {
     desk.write("b.csv", rows(["POINT Z (20 1 3)", "MULTILINESTRING ((21 1,22 2),(23 3,24 4))", "POINT (1 20)"]));
     let [swapped, right] = ["a.csv --swap-xy", "b.csv"].map(|job| desk.convert(&format!("{job} --bbox 10,0,30,10")));
     assert!(swapped.column("geometry").len() == 2 && swapped.column("geometry") == right.column("geometry"));
+
+    let both = desk.convert("a.csv b.csv --merge --swap-xy-in a --bbox 10,0,30,10").column("geometry");
+    assert_eq!(both, [right.column("geometry"), right.column("geometry")].concat());
+    desk.refuses("convert a.csv b.csv c.parquet --merge --swap-xy-in c", &["no layer named 'c'"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use geoparquet_writer::job::WriteMode;
+use geoparquet_writer::job::{Codec, Word, WriteMode};
 use geoparquet_writer::run::address;
 use geoparquet_writer::{Error, Existing, Job, Plan, Result};
 
@@ -114,6 +114,7 @@ impl State {
     pub fn enqueue(&mut self, checked: Checked) {
         let is_repeat = self.sources.iter().all(|source| source.queued);
         for Planned { label, mut job, replaced, .. } in checked.0 {
+            let doubts = self.doubts_about(&job);
             let existing = &mut job.options.existing;
             existing.force = !replaced.is_empty();
             existing.mode = match existing.mode {
@@ -127,7 +128,7 @@ impl State {
             } else if (is_repeat || appends) && self.queue.is_about_to_do(&job) {
                 self.say(format!("{label} is already in the queue"));
             } else {
-                self.queue.push(label, Work::Convert(job.into(), replaced), &self.wake);
+                self.queue.push(label, Work::Convert(job.into(), replaced), doubts, &self.wake);
             }
         }
         self.sources.iter_mut().for_each(|source| source.queued = true);
@@ -194,12 +195,19 @@ impl State {
 
     pub fn compact(&mut self, dataset: PathBuf) {
         let label = format!("Compact {}", address::name(&dataset));
-        self.queue.push(label, Work::Compact(dataset, self.form.options.cloud.clone().into()), &self.wake);
+        self.queue.push(label, Work::Compact(dataset, self.form.options.cloud.clone().into()), Vec::new(), &self.wake);
         self.tab = Tab::Result;
     }
 
-    /// Makes an open dataset the destination of an append, and waits for sources to add to it.
+    /// Makes an open dataset the destination of an append in its own codec, and waits for sources to add to it.
     pub fn append_to(&mut self, dataset: PathBuf) {
+        let open = self.sources.iter().find(|source| source.path == dataset);
+        if let Some([codec]) = open.and_then(|source| source.parquet.as_ref()).map(|open| open.facts.codecs.as_slice())
+            && let Ok(codec) = Codec::from_word(codec)
+            && codec != self.form.options.write.compression.codec()
+        {
+            self.set("compression", &[codec.to_word()]);
+        }
         self.remove_sources(|_, source| source.path == dataset);
         (self.form.options.partition, self.form.options.sort) = (None, None);
         self.switch("append", true);

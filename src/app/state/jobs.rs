@@ -11,7 +11,7 @@ use geoparquet_writer::source::Layer;
 use geoparquet_writer::{Job, Options, Result};
 
 use super::State;
-use super::sources::Source;
+use super::sources::{LayerState, Source};
 
 #[derive(Default)]
 pub struct Destination {
@@ -97,22 +97,28 @@ impl State {
             _ => taken.first().map_or(first, |(_, source)| source).stem(),
         };
         let is_the_user_s = |folder: &&Path| !folder.starts_with(&self.places.cache);
-        let beside = first.path.ancestors().skip(1).find(|folder| !address::is_url(&first.path) && folder.is_dir());
-        let folder = beside.filter(is_the_user_s).unwrap_or(&self.places.documents);
+        let folder = first.folder.as_deref().filter(is_the_user_s).unwrap_or(&self.places.documents);
         let path = |ending: &str| {
             folder.join(format!("{name}{ending}{}", if self.writes_one_file() { ".parquet" } else { "" }))
         };
-        let is_free = |path: &PathBuf| {
-            !self.sources.iter().any(|source| source.path.starts_with(path))
-                && (self.writes_one_file() || !path.is_file())
-        };
+        let is_free = |path: &PathBuf| !self.sources.iter().any(|source| source.path.starts_with(path));
         [path(""), path(if self.writes_one_file() { "_rewritten" } else { "_parquet" })].into_iter().find(is_free)
     }
 
-    fn options_for(&self, source: &Source) -> Options {
+    /// The options of a job for these sources, whose own options are those of the first.
+    fn options_for(&self, sources: &[&Source]) -> Options {
         let mut options = self.form.options.clone();
-        options.adopt(&source.options, &[Scope::Source]);
-        options.read.layers = source.chosen_layers();
+        options.adopt(&sources[0].options, &[Scope::Source]);
+        options.read.layers = sources[0].chosen_layers();
+        // A name that no open layer has is a mistake, which the job is to point out.
+        for name in Vec::from_iter(options.corrected_layers().cloned()) {
+            let is_named = |state: &LayerState| state.entry.name == name;
+            if !sources.iter().any(|source| source.ticked().any(is_named))
+                && self.sources.iter().any(|source| source.layers.iter().any(is_named))
+            {
+                options.forget_layer(&name);
+            }
+        }
         options
     }
 
@@ -128,7 +134,7 @@ impl State {
                 other.name()
             ));
         }
-        let mut options = self.options_for(first);
+        let mut options = self.options_for(&Vec::from_iter(taken.iter().map(|(_, source)| *source)));
         if taken.iter().any(|(_, source)| !source.chosen_layers().is_empty()) {
             options.read.layers =
                 taken.iter().flat_map(|(_, source)| source.ticked()).map(|layer| layer.entry.name.clone()).collect();
@@ -182,7 +188,7 @@ impl State {
         labels.iter().for_each(|label| *uses.entry(label).or_default() += 1);
         let appends = self.form.options.existing.mode.joins_dataset();
         let draft = |((taken, label), name): ((&(usize, &Source), &String), String)| {
-            let (source, mut options) = (taken.1, self.options_for(taken.1));
+            let (source, mut options) = (taken.1, self.options_for(&[taken.1]));
             let suffix = if alone(source).is_some() && !options.is_dataset() { ".parquet" } else { "" };
             // Sources that join one dataset are separate appends, and each needs an id of its own.
             options.existing.batch_id.iter_mut().for_each(|id| *id = format!("{id}/{name}"));

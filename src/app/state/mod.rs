@@ -4,6 +4,7 @@ pub mod background;
 pub mod cloud;
 pub mod commands;
 pub mod converting;
+mod corrections;
 mod errands;
 pub mod form;
 pub mod jobs;
@@ -13,6 +14,7 @@ mod polling;
 pub mod presets;
 pub mod preview;
 pub mod problems;
+mod questions;
 pub mod queue;
 pub mod remembered;
 mod runner;
@@ -85,6 +87,8 @@ pub enum Dialog {
         pick: Pick,
         text: String,
         no_dialog: bool,
+        /// Whether the path as it was entered is a file that would be replaced.
+        is_taken: bool,
     },
     Url {
         address: String,
@@ -162,7 +166,6 @@ pub struct State {
     checking: Option<Background<Checked>>,
     installing: Option<Background<()>>,
     errands: Errands,
-    dismissed: Vec<(PathBuf, String)>,
     /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
     failure: Option<(geoparquet_writer::Error, Options)>,
 }
@@ -205,7 +208,6 @@ impl State {
             wants_convert: false,
             checking: None,
             errands: Errands::default(),
-            dismissed: Vec::new(),
             failure: None,
         }
     }

@@ -7,6 +7,7 @@ use geoparquet_writer::source::SUFFIXES;
 use rfd::FileDialog;
 
 use super::background::{Background, poll};
+use super::jobs::typed_path;
 use super::{Dialog, State};
 
 /// A dialog that does not exist answers at once, as if it were cancelled. Nobody cancels one this quickly.
@@ -90,7 +91,7 @@ impl State {
     }
 
     pub(super) fn ask_for_path(&mut self, pick: Pick, no_dialog: bool) {
-        self.dialog = Some(Dialog::Path { pick, text: String::new(), no_dialog });
+        self.dialog = Some(Dialog::Path { pick, text: String::new(), no_dialog, is_taken: false });
     }
 
     pub(super) fn poll_picker(&mut self) {
@@ -101,19 +102,44 @@ impl State {
         }
     }
 
-    pub fn picked(&mut self, pick: Pick, paths: Vec<PathBuf>) {
+    /// Takes a typed path. Like the system's dialog, it asks before a job or a preset replaces a file.
+    pub fn typed(&mut self, pick: Pick, text: String, no_dialog: bool, may_replace: bool) {
+        let path = typed_path(&text);
+        if may_replace || !matches!(pick, Pick::NewJob | Pick::NewPreset(_)) {
+            return self.picked(pick, vec![path]);
+        }
+        let file = Pick::as_toml(&path);
+        self.errand(
+            move || Ok(file.is_file()),
+            move |state, is_taken| match is_taken {
+                Ok(false) => state.picked(pick, vec![path]),
+                _ => state.dialog = Some(Dialog::Path { pick, text, no_dialog, is_taken: true }),
+            },
+        );
+    }
+
+    /// Makes the destination whatever `place` gives, which may look at the disk.
+    fn save_to(&mut self, place: impl FnOnce() -> PathBuf + Send + 'static) {
+        self.errand(
+            || Ok(place()),
+            |state, place| {
+                place.into_iter().for_each(|place| state.destination.choose(&place));
+                state.touch();
+            },
+        );
+    }
+
+    fn picked(&mut self, pick: Pick, paths: Vec<PathBuf>) {
         let Some(first) = paths.first().cloned() else { return };
         match pick {
             Pick::Sources | Pick::SourceFolder => self.open_paths(paths),
-            Pick::OutputFile if first.extension().is_none() && !first.is_dir() => {
-                self.destination.choose(&first.with_extension("parquet"))
+            Pick::OutputFile if first.extension().is_none() => {
+                self.save_to(move || if first.is_dir() { first } else { first.with_extension("parquet") })
             }
             // A dataset owns its folder, so it goes inside one that is already in use.
-            Pick::OutputFolder
-                if self.form.options.partition.is_some() && self.ticked_layers() == 1 && holds_other_things(&first) =>
-            {
-                self.destination
-                    .choose(&first.join(self.sources.first().map(super::sources::Source::stem).unwrap_or_default()));
+            Pick::OutputFolder if self.form.options.partition.is_some() && self.ticked_layers() == 1 => {
+                let name = self.sources.first().map(super::sources::Source::stem).unwrap_or_default();
+                self.save_to(move || if holds_other_things(&first) { first.join(name) } else { first })
             }
             Pick::OutputFile | Pick::OutputFolder => self.destination.choose(&first),
             Pick::Job => self.open_job(first),

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::background::{Background, discard, poll};
 use super::preview::Preview;
+use super::questions::Questions;
 use super::sources::{LayerState, Source};
 use super::{State, Tab};
 
@@ -98,10 +99,16 @@ impl State {
             None => return,
             Some(outcome) => outcome.unwrap_or_else(|error| Preview { error: Some(error), ..self.preview.clone() }),
         };
-        // The old picture stays until the new one is drawn, so that nothing flickers.
+        // The old picture and questions stay until the new ones are made, so that nothing flickers.
         let may_come = !preview.settled || self.preview_lags || self.sources.iter().any(Source::is_busy);
         let focus = preview.focus.clone().or(self.preview.focus.clone().filter(|_| may_come));
-        discard(std::mem::replace(&mut self.preview, Preview { focus, ..preview }));
+        let old = std::mem::replace(&mut self.preview, Preview { focus, ..preview });
+        if !self.preview.settled {
+            let is_stale = |old: &&Questions| self.preview.questions.iter().any(|new| new.places == old.places);
+            let kept: Vec<_> = old.questions.iter().filter(|old| !is_stale(old)).cloned().collect();
+            self.preview.questions.extend(kept);
+        }
+        discard(old);
         self.planned = true;
     }
 

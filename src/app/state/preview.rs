@@ -7,10 +7,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringArray};
 use geoparquet_writer::job::{Codec, Compression};
 use geoparquet_writer::plan::{CodecTrial, Estimate, Output};
+use geoparquet_writer::run::address;
 use geoparquet_writer::values::{as_text, type_name};
 use geoparquet_writer::{Error, Job, Monitor, Plan, Result};
 
 use super::jobs::Draft;
+use super::questions::Questions;
 use crate::map::Scene;
 
 /// A table wider than this shows only its first columns.
@@ -23,6 +25,8 @@ pub struct Preview {
     pub outputs: Vec<OutputPreview>,
     /// The output that holds the selected layer.
     pub focus: Option<Arc<Focus>>,
+    /// For each sampled output that has any.
+    pub(super) questions: Vec<Questions>,
     /// What ZSTD would make of the outputs, while they are uncompressed.
     pub zstd_share: Option<f64>,
     /// Whether the estimates are all made.
@@ -43,6 +47,7 @@ pub struct Focus {
     pub estimate: Arc<Estimate>,
     pub scene: Option<Arc<Scene>>,
     pub table: Vec<TableColumn>,
+    pub(super) questions: Option<Questions>,
 }
 
 pub struct TableColumn {
@@ -69,16 +74,12 @@ impl Preview {
             // The rows can be shown even while the destination or a key is wrong.
             let plan = plan.or_else(|_| Plan::preview(&without_layout(&draft.job), draft.opened()));
             let outputs = plan.map(|plan| plan.outputs).unwrap_or_default();
-            let mut layers = draft.layers.iter();
+            let (mut layers, are_several) = (draft.layers.iter(), outputs.len() > 1);
             for output in outputs {
-                let own: Vec<_> = layers.by_ref().take(output.layers.len()).cloned().collect();
+                let own: Vec<_> = layers.by_ref().take(output.layers.len()).collect();
                 let source_bytes = output.layers.iter().map(|layer| layer.entry.bytes).sum();
-                work.push((
-                    preview.outputs.len(),
-                    own.iter().find(|layer| Some(layer.place) == selected).map(|layer| layer.place),
-                    own,
-                    output.clone(),
-                ));
+                let prefix = if are_several { format!("{}: ", address::name(&output.target)) } else { String::new() };
+                work.push((preview.outputs.len(), &draft.job, prefix, own, output.clone()));
                 preview.outputs.push(OutputPreview {
                     target: output.target.clone(),
                     is_dataset: output.is_dataset(),
@@ -88,24 +89,26 @@ impl Preview {
             }
         }
         show(preview.clone());
-        work.sort_by_key(|(_, focused, ..)| focused.is_none());
-        for (index, focused, layers, output) in work {
+        work.sort_by_key(|(.., layers, _)| layers.iter().all(|layer| Some(layer.place) != selected));
+        for (index, job, prefix, layers, output) in work {
             let Some(samples) = layers.iter().map(|layer| layer.sample.as_deref().cloned()).collect() else { continue };
-            match Output::estimate_from(&output, samples, monitor).map(Arc::new) {
+            let estimate = match Output::estimate_from(&output, samples, monitor) {
+                Ok(estimate) => Arc::new(estimate),
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
-                Err(error) => preview.error = preview.error.or(Some(error)),
-                Ok(estimate) => {
-                    preview.outputs[index].estimate = Some(estimate.clone());
-                    if let Some(place) = focused {
-                        preview.focus = Some(Arc::new(Focus {
-                            place,
-                            scene: Scene::of(&estimate).map(Arc::new),
-                            table: table(&estimate)?,
-                            estimate,
-                        }));
-                        show(preview.clone());
-                    }
+                Err(error) => {
+                    preview.error = preview.error.or(Some(error));
+                    continue;
                 }
+            };
+            preview.outputs[index].estimate = Some(estimate.clone());
+            let (places, scene) = (Vec::from_iter(layers.iter().map(|layer| layer.place)), Scene::of(&estimate));
+            let focused = selected.filter(|place| places.contains(place));
+            let questions = Questions::of(job, places, prefix, &estimate, scene.as_ref());
+            preview.questions.extend(questions.clone());
+            if let Some(place) = focused {
+                let (scene, table) = (scene.map(Arc::new), table(&estimate)?);
+                preview.focus = Some(Arc::new(Focus { place, estimate, scene, table, questions }));
+                show(preview.clone());
             }
         }
         let estimates = preview.outputs.iter().filter_map(|output| output.estimate.as_ref());

@@ -4,17 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use geoparquet_writer::Error;
-use geoparquet_writer::run::{NoteKind, Problem, Remedy, address};
+use geoparquet_writer::run::{Problem, Remedy, address};
 
 use super::State;
 use super::form::sentence;
+use super::questions::Questions;
 use super::queue::Status;
-use crate::map::Doubt;
 
 /// How the reason ends for an output that exists. The footer makes a link of it.
 pub const OVERWRITE: &str = "overwrite it";
-
-const CHOOSE_A_CRS: &str = "Choose the one that its coordinates are in. This does not reproject them.";
 
 /// Why Convert is disabled.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +44,7 @@ pub enum Cure {
 }
 
 impl Trouble {
-    fn of(error: &Error, otherwise: Cure) -> Self {
+    pub(super) fn of(error: &Error, otherwise: Cure) -> Self {
         let cure = match error {
             Error::NoCoordinates { .. } => Cure::Coordinates,
             _ => undecodable(error).map(Cure::Encoding).or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise),
@@ -139,24 +137,6 @@ impl State {
         trouble
     }
 
-    /// A sign that the selected layer's CRS is wrong. After reprojecting, the map shows another CRS than the source's.
-    fn doubted_crs(&self) -> Option<Trouble> {
-        let focus = self.focus().filter(|_| !self.is_on("to-crs"))?;
-        let crs = focus.estimate.output.schema.geometries.first()?.crs.as_ref()?;
-        let text = match focus.scene.as_ref()?.doubt.as_ref()? {
-            Doubt::LooksLikeDegrees => format!("The coordinates look like degrees, but {crs} is not in degrees."),
-            Doubt::FarFromItsArea => format!("The rows lie far outside the area that {crs} is made for."),
-            Doubt::Swapped(country) => {
-                let text = format!(
-                    "X and Y may be swapped. The rows are away from any mainland, and the other way round they would be in or near {country}."
-                );
-                return Some(Trouble { text, stops_job: false, cure: Cure::SwapAxes });
-            }
-        };
-        let text = text + " If the CRS is wrong, choose the right one.";
-        Some(Trouble { text, stops_job: false, cure: Cure::Remedy(Remedy::SetSourceCrs) })
-    }
-
     /// The problems of the selected source and layer, worst first.
     pub fn troubles(&self) -> Vec<Trouble> {
         let Some(source) = self.selected_source() else { return Vec::new() };
@@ -188,31 +168,9 @@ impl State {
                 cure: Cure::Encoding(bytes),
             });
         }
-        // Swapped axes also put latitudes out of range, which another CRS would not cure.
-        let mut doubt = self.doubted_crs();
-        found.extend(doubt.take_if(|doubt| doubt.cure == Cure::SwapAxes));
-        let asks = |remedy: &Remedy| {
-            matches!(remedy, Remedy::SetSourceCrs | Remedy::SetDateFormat(_) | Remedy::SetDecimalSeparator)
-        };
-        let notes = estimate.into_iter().flat_map(|estimate| estimate.notes.iter());
-        found.extend(notes.filter_map(|note| {
-            Some(Trouble {
-                cure: Cure::Remedy(note.remedy().filter(asks)?),
-                text: match note.kind {
-                    NoteKind::UnknownCrs | NoteKind::NotDegrees => format!("The source has no CRS. {CHOOSE_A_CRS}"),
-                    NoteKind::OutOfRange => {
-                        format!("The CRS is in degrees, but some coordinates are too large for that. {CHOOSE_A_CRS}")
-                    }
-                    _ => format!("{note}."),
-                },
-                stops_job: false,
-            })
-        }));
-        let asks_for_a_crs = found.iter().any(|trouble| trouble.cure == Cure::Remedy(Remedy::SetSourceCrs));
-        found.extend(doubt.filter(|_| !asks_for_a_crs));
-        found.retain(|trouble| {
-            trouble.stops_job || !self.dismissed.contains(&(source.path.clone(), trouble.text.clone()))
-        });
+        let questions = self.focus().and_then(|focus| focus.questions.as_ref());
+        found.extend(questions.into_iter().flat_map(Questions::troubles).cloned());
+        found.retain(|trouble| !self.selected.is_some_and(|place| self.is_dismissed(place, trouble)));
         // The list of sources already says where the file is.
         let folder = source
             .path
@@ -226,34 +184,22 @@ impl State {
         found
     }
 
-    /// Stops showing a problem that does not stop the job.
+    /// Stops showing a problem of the selected output that does not stop the job.
     pub fn dismiss(&mut self, trouble: &Trouble) {
-        let Some((source, _)) = self.selected else { return };
-        match trouble.cure {
-            Cure::Encoding(_) => self.sources[source].undecodable = None,
-            _ => self.dismissed.push((self.sources[source].path.clone(), trouble.text.clone())),
+        if let (Cure::Encoding(_), Some((source, _))) = (&trouble.cure, self.selected) {
+            self.sources[source].undecodable = None;
+            return;
+        }
+        let questions = self.focus().and_then(|focus| focus.questions.as_ref());
+        for (source, layer) in questions.map(|questions| questions.places.clone()).unwrap_or_default() {
+            let state = self.sources.get_mut(source).and_then(|source| source.layers.get_mut(layer));
+            state.into_iter().for_each(|state| state.dismissed.push(trouble.text.clone()));
         }
     }
 
-    /// Reads the selected source in an encoding, and keeps the choice open.
-    pub fn try_encoding(&mut self, name: &str, bytes: &[u8]) {
-        self.selected.into_iter().for_each(|(source, _)| self.sources[source].undecodable = Some(bytes.into()));
-        self.set("encoding", &[name]);
-        self.tab = super::Tab::Table;
-    }
-
-    /// The columns that the selected layer's points are made of, if it is a table.
-    pub fn x_and_y(&self) -> Option<[String; 2]> {
-        Some(self.selected_layer()?.layer.as_ref().ok()?.x_and_y()?.map(String::from))
-    }
-
-    pub fn swap_x_and_y(&mut self) {
-        if let Some([x, y]) = self.x_and_y() {
-            self.set("x", &[y]);
-            self.set("y", &[x]);
-        } else {
-            self.switch("swap-xy", !self.is_on("swap-xy"));
-        }
+    pub(super) fn is_dismissed(&self, (source, layer): (usize, usize), trouble: &Trouble) -> bool {
+        let state = self.sources.get(source).and_then(|source| source.layers.get(layer));
+        !trouble.stops_job && state.is_some_and(|state| state.dismissed.contains(&trouble.text))
     }
 
     /// The type that reads a column's dates with the day or the month first, by the look of its first value.

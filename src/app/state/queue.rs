@@ -34,6 +34,8 @@ pub struct Entry {
     pub label: String,
     pub work: Work,
     pub status: Status,
+    /// The signs of a wrong CRS or of swapped axes that were left unanswered.
+    pub doubts: Vec<String>,
     /// Of a finished job's output. It is made when the queue is idle, and never of a bucket, where reading costs money.
     pub check: Option<Result<Check>>,
 }
@@ -135,6 +137,12 @@ impl Entry {
             && !matches!(&self.work, Work::Convert(_, agreed) if !agreed.is_empty())
     }
 
+    /// Whether it is done, and its coordinates speak against the CRS that it wrote.
+    pub fn has_doubtful_crs(&self) -> bool {
+        let Status::Done(report) = &self.status else { return false };
+        !self.doubts.is_empty() || report.notes.iter().any(|note| note.kind == NoteKind::OutOfRange)
+    }
+
     /// Whether the form can take it. Rows that were appended would only be appended twice.
     pub fn can_be_edited(&self) -> bool {
         let Work::Convert(job, _) = &self.work else { return false };
@@ -154,7 +162,7 @@ impl Queue {
     }
 
     /// A job that is tried again takes the place of its failure.
-    pub fn push(&mut self, label: String, work: Work, wake: &Wake) {
+    pub fn push(&mut self, label: String, work: Work, doubts: Vec<String>, wake: &Wake) {
         let is_earlier_try = |entry: &Entry| {
             matches!(&entry.status, Status::Failed(error) if error.left_nothing())
                 && entry.label == label
@@ -171,7 +179,8 @@ impl Queue {
         }
         self.tickets_given += 1;
         self.runner.add(self.tickets_given, work.clone(), wake);
-        self.entries.push(Entry { ticket: self.tickets_given, label, work, status: Status::Waiting, check: None });
+        let ticket = self.tickets_given;
+        self.entries.push(Entry { ticket, label, work, status: Status::Waiting, doubts, check: None });
     }
 
     pub(super) fn has_appended(&self, job: &Job) -> bool {
@@ -300,11 +309,6 @@ fn repeats(job: &Job, earlier: &Job) -> bool {
         }
         _ => earlier == job,
     }
-}
-
-/// Whether the coordinates disprove the CRS that a job wrote.
-pub fn has_wrong_crs(report: &Report) -> bool {
-    report.notes.iter().any(|note| note.kind == NoteKind::OutOfRange)
 }
 
 fn check(files: &[PathBuf], monitor: &Monitor) -> Result<Check> {

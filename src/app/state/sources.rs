@@ -29,6 +29,8 @@ pub struct Source {
     first_rows: HashMap<String, Vec<TableColumn>>,
     /// For a Parquet file or dataset.
     pub parquet: Option<ParquetState>,
+    /// The folder that holds it, which for a wildcard or a file in an archive is known only once it is open.
+    pub folder: Option<PathBuf>,
     /// The layers to tick once they are known. Empty means the usual ones.
     wanted: Vec<String>,
     opening: Option<Background<Opened>>,
@@ -42,6 +44,7 @@ struct Opened {
     layers: Vec<(LayerEntry, Result<Layer>)>,
     first_rows: Vec<(String, Vec<TableColumn>)>,
     parquet: Option<ParquetFacts>,
+    folder: Option<PathBuf>,
 }
 
 pub struct ParquetState {
@@ -55,13 +58,29 @@ pub struct LayerState {
     pub ticked: bool,
     pub layer: Result<Arc<Layer>>,
     pub sample: Option<Arc<Sample>>,
+    /// The texts of the questions that were answered with "keep it".
+    pub dismissed: Vec<String>,
     sampling: Option<Background<Sample>>,
 }
 
 impl Source {
     pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
         let (layers, error, queued, undecodable, first_rows, parquet, opening, opened_with) = Default::default();
-        Self { path, options, layers, error, queued, undecodable, first_rows, parquet, wanted, opening, opened_with }
+        let folder = path.parent().filter(|_| !address::is_url(&path)).map(PathBuf::from);
+        Self {
+            path,
+            options,
+            folder,
+            layers,
+            error,
+            queued,
+            undecodable,
+            first_rows,
+            parquet,
+            wanted,
+            opening,
+            opened_with,
+        }
     }
 
     pub fn name(&self) -> String {
@@ -159,16 +178,17 @@ impl Source {
 
     fn take(&mut self, opened: Opened, wake: &Wake) {
         let old = std::mem::take(&mut self.layers);
-        let ticks: HashMap<_, _> = old.iter().map(|old| ((&old.entry.name, &old.entry.origin), old.ticked)).collect();
+        let earlier: HashMap<_, _> = old.iter().map(|old| ((&old.entry.name, &old.entry.origin), old)).collect();
         let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
-            let before = ticks.get(&(&entry.name, &entry.origin)).copied();
+            let before = earlier.get(&(&entry.name, &entry.origin)).copied();
             let usual = if self.wanted.is_empty() {
                 entry.is_taken_by_default()
             } else {
                 self.wanted.iter().any(|name| entry.answers_to(name))
             };
             LayerState {
-                ticked: before.unwrap_or(usual),
+                ticked: before.map_or(usual, |old| old.ticked),
+                dismissed: before.map(|old| old.dismissed.clone()).unwrap_or_default(),
                 entry,
                 layer: layer.map(Arc::new),
                 sample: None,
@@ -177,6 +197,7 @@ impl Source {
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
         discard(old);
+        self.folder = opened.folder;
         self.first_rows.extend(opened.first_rows);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
             self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
@@ -210,6 +231,7 @@ fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
     Ok(Opened {
         first_rows: asking.filter_map(|(entry, _)| Some((entry.name.clone(), first_rows(entry, options)?))).collect(),
         layers,
+        folder: path.ancestors().skip(1).find(|folder| !address::is_url(path) && folder.is_dir()).map(PathBuf::from),
         parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
 }
@@ -259,6 +281,11 @@ impl LayerState {
     pub fn has_something_to_show(&self) -> bool {
         let is_blank = |layer: &Arc<Layer>| layer.geometries.is_empty() || layer.rows() == Some(0);
         self.ticked && !self.layer.as_ref().is_ok_and(is_blank)
+    }
+
+    /// Whether the source itself has none, whatever the options give it.
+    pub fn states_no_crs(&self) -> bool {
+        self.layer.as_ref().is_ok_and(|layer| !layer.geometries.is_empty() && !layer.has_own_crs())
     }
 
     pub fn lacks_crs(&self) -> bool {

@@ -1,8 +1,11 @@
 //! The window, driven through its accessible labels as a screen reader would.
 
 mod commands;
+mod cures;
 mod flows;
+mod queue;
 mod snapshots;
+mod stored;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -20,6 +23,10 @@ const STOPS: &str = "name,kind,opened,lon,lat\nQuay,ferry,2024-01-05,4.9,52.4\nP
 
 fn places(folder: &Path) -> Places {
     Places { config: folder.join("config"), cache: folder.join("cache"), documents: folder.into(), has_dialogs: false }
+}
+
+fn points(rows: usize) -> String {
+    (0..rows).fold("name,lon,lat\n".into(), |text, row| text + &format!("p{row},{}.5,4.5\n", row % 90))
 }
 
 /// Writes a file, and gives its path.

@@ -42,18 +42,8 @@ pub fn show(ui: &mut Ui, state: &mut State, troubles: &[Trouble]) {
 }
 
 fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Trouble>) {
-    let several = |wanted: fn(&&LayerState) -> bool| {
-        state.selected_source().is_some_and(|source| source.ticked().filter(wanted).nth(1).is_some())
-    };
-    let scope = match trouble.cure {
-        Cure::Remedy(Remedy::SetSourceCrs)
-            if crs_setting(state) == "missing-crs" && several(|state| state.lacks_crs()) =>
-        {
-            " It will apply to every layer of this source that has none."
-        }
-        Cure::SwapAxes if several(|_| true) => " Swapping applies to every ticked layer of this source.",
-        _ => "",
-    };
+    let is_for_several = trouble.cure == Cure::Remedy(Remedy::SetSourceCrs) && state.crs_is_for_several();
+    let scope = if is_for_several { " It will apply to every layer of this source that has none." } else { "" };
     kit::banner(
         ui,
         if trouble.stops_job { Tone::Danger } else { Tone::Warning },
@@ -67,7 +57,9 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Troub
                 // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
                 Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
                 Cure::Encoding(bytes) => encodings(ui, state, bytes),
-                Cure::Remedy(Remedy::SetSourceCrs) => _ = crs_search(ui, state, crs_setting(state), 4.5, false),
+                Cure::Remedy(Remedy::SetSourceCrs) => {
+                    crs_search(ui, state, 4.5, false).into_iter().for_each(|code| state.correct_crs(&code))
+                }
                 _ => {}
             }
             let actions = actions(state, trouble);
@@ -84,14 +76,6 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Troub
             }
         },
     );
-}
-
-/// Where a CRS that cures the selected layer goes. One for a layer without any must leave the other layers alone.
-fn crs_setting(state: &State) -> &'static str {
-    let alone = state.sources.len() == 1 && state.sources[0].layers.len() == 1;
-    let has_none =
-        state.selected_layer().is_some_and(|state| state.layer.as_ref().is_ok_and(|layer| !layer.has_own_crs()));
-    if !alone && has_none && !state.is_on("source-crs") { "missing-crs" } else { "source-crs" }
 }
 
 fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
@@ -136,7 +120,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         )],
         Cure::Remedy(Remedy::SkipBadRows) => vec![set("Skip the rows that cannot be read", "skip-bad-rows", "true")],
         Cure::Remedy(Remedy::SetSourceCrs) if could_be_degrees(state) => {
-            vec![set("It is longitude and latitude (WGS 84)", crs_setting(state), "EPSG:4326")]
+            vec![("It is longitude and latitude (WGS 84)", Box::new(|state| state.correct_crs("EPSG:4326")))]
         }
         Cure::Remedy(Remedy::SetMissingCrs) => vec![(
             "Use it only where the CRS is missing",
@@ -164,7 +148,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         Cure::Remedy(Remedy::SetDateFormat(column)) => {
             let read = |label, day_first| -> Action {
                 let (column, wanted) = (column.clone(), state.date_type(column, day_first));
-                (label, Box::new(move |state| state.set_for_column("type", &column, Some(&wanted))))
+                (label, Box::new(move |state| state.set_for_name("type", &column, Some(&wanted))))
             };
             vec![read("The day is first", true), read("The month is first", false)]
         }
@@ -188,7 +172,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
 
 /// The encodings that can decode the bytes, each with what it makes of them.
 fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
-    let current = state.value("encoding").pop();
+    let current = state.chosen_encoding();
     ui.label("Which of these reads correctly?");
     // Once there are rows to check, they need the room.
     let height = ROW * if state.focus().is_some() { 4.5 } else { 10.5 };
@@ -227,8 +211,8 @@ fn choice(ui: &mut Ui, name: &str, text: &str, detail: &str, selected: bool) -> 
     row.clicked()
 }
 
-/// A search of PROJ's database for the setting `name`. Says whether a system was chosen.
-pub fn crs_search(ui: &mut Ui, state: &mut State, name: &str, rows: f32, takes_focus: bool) -> bool {
+/// A search of PROJ's database. Gives the code of a system once it is chosen.
+pub fn crs_search(ui: &mut Ui, state: &mut State, rows: f32, takes_focus: bool) -> Option<String> {
     let mut query = state.crs_search.query.clone();
     let field = kit::text_field(
         ui,
@@ -267,8 +251,5 @@ pub fn crs_search(ui: &mut Ui, state: &mut State, name: &str, rows: f32, takes_f
     } else if !state.crs_search.query.trim().is_empty() && state.is_settled() {
         ui.label(kit::muted(ui, "No CRS has that in its name, area or code."));
     }
-    let Some(code) = chosen else { return false };
-    state.set(name, &[code]);
-    state.search_crs(String::new());
-    true
+    chosen.inspect(|_| state.search_crs(String::new()))
 }

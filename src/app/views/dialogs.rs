@@ -7,7 +7,6 @@ use super::{cloud, cures, presets};
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::SMALL;
 use crate::state::converting::Checked;
-use crate::state::jobs::typed_path;
 use crate::state::picker::Pick;
 use crate::state::{Dialog, State};
 
@@ -40,9 +39,12 @@ pub fn show(ui: &Ui, state: &mut State, logo: &TextureHandle) {
             Dialog::EditJob(..) => edit_job(ui, &mut agreed),
             Dialog::SavePreset { name, with_source, error } => presets::save(ui, state, name, with_source, error),
             Dialog::Presets(edit) => presets::manage(ui, state, edit),
-            Dialog::Path { pick, text, no_dialog } => path(ui, state, pick, text, *no_dialog),
+            Dialog::Path { pick, text, no_dialog, is_taken } => path(ui, state, pick, text, *no_dialog, is_taken),
             Dialog::Url { address, password } => cloud::add_url(ui, state, address, password),
-            Dialog::Crs(name) => !cures::crs_search(ui, state, name, 10.5, true) && !close_button(ui, "Cancel"),
+            Dialog::Crs(name) => {
+                let chosen = cures::crs_search(ui, state, 10.5, true).inspect(|code| state.set(name, &[code]));
+                chosen.is_none() && !close_button(ui, "Cancel")
+            }
             Dialog::About { versions, notices } => about(ui, logo, versions, notices),
             Dialog::Message { text, .. } => {
                 kit::paragraph(ui, text.as_str());
@@ -165,7 +167,7 @@ fn quit(ui: &mut Ui, state: &mut State) -> bool {
     !confirmed && !cancelled
 }
 
-fn path(ui: &mut Ui, state: &mut State, pick: &Pick, text: &mut String, no_dialog: bool) -> bool {
+fn path(ui: &mut Ui, state: &mut State, pick: &Pick, text: &mut String, no_dialog: bool, is_taken: &mut bool) -> bool {
     if no_dialog {
         kit::remark(
             ui,
@@ -184,12 +186,11 @@ fn path(ui: &mut Ui, state: &mut State, pick: &Pick, text: &mut String, no_dialo
     );
     let submitted = entered(ui, &field);
     focus_first(ui, &field);
-    // The system's dialog would have asked before replacing a file.
-    let replaces = matches!(pick, Pick::NewJob | Pick::NewPreset(_)) && Pick::as_toml(&typed_path(text)).is_file();
-    let (confirmed, cancelled) =
-        buttons(ui, |ui| if replaces { kit::danger(ui, "Replace that file") } else { kit::primary(ui, "OK") }, false);
-    if (confirmed || submitted && !replaces) && !text.trim().is_empty() {
-        state.picked(pick.clone(), vec![typed_path(text)]);
+    *is_taken &= !field.changed();
+    let button = |ui: &mut Ui| if *is_taken { kit::danger(ui, "Replace that file") } else { kit::primary(ui, "OK") };
+    let (confirmed, cancelled) = buttons(ui, button, false);
+    if (confirmed || submitted && !*is_taken) && !text.trim().is_empty() {
+        state.typed(pick.clone(), text.clone(), no_dialog, *is_taken);
         return false;
     }
     !cancelled

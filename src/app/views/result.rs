@@ -11,7 +11,7 @@ use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{DISPLAY, RADIUS, SMALL, palette, strong_font};
 use crate::state::problems::worded;
-use crate::state::queue::{Entry, Status, has_wrong_crs};
+use crate::state::queue::{Entry, Status};
 use crate::state::snippets::snippets;
 use crate::state::{Effect, State};
 
@@ -141,6 +141,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         edit(ui, entry).or(ask)
     });
     let mut ask = actions.inner;
+    entry.doubts.iter().for_each(|doubt| kit::remark(ui, Tone::Warning, doubt, |_| {}));
     entry.work.effect().into_iter().for_each(|effect| kit::remark(ui, Tone::Neutral, effect, |_| {}));
     report
         .skipped
@@ -170,7 +171,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         }
         Some(Ok(check)) if check.validation.files > 0 => {
             validation(ui, &check.validation);
-            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1 && !has_wrong_crs(report));
+            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1 && !entry.has_doubtful_crs());
             crs.into_iter().for_each(|crs| {
                 kit::remark(ui, Tone::Good, &format!("Its CRS is {}.", super::map::crs_text(crs)), |_| {})
             });

@@ -9,7 +9,7 @@ use super::menu;
 use crate::look::tokens::{ROW, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::commands::Command;
-use crate::state::queue::{Status, has_wrong_crs};
+use crate::state::queue::Status;
 use crate::state::sources::LayerState;
 use crate::state::{State, Tab};
 
@@ -60,12 +60,19 @@ fn as_many_as_fit(ui: &Ui, details: &[String]) -> String {
     texts.reduce(|shorter, longer| if fits(&longer) { longer } else { shorter }).unwrap_or_default()
 }
 
+/// What a ticked layer should be looked at for.
+fn flag(state: &State, source: usize, index: usize) -> Option<&'static str> {
+    let layer = Some(&state.sources[source].layers[index]).filter(|layer| layer.ticked)?;
+    layer.lacks_crs().then_some("No CRS").or_else(|| state.flag_of((source, index)))
+}
+
 /// Draws a source, and says whether it is to be removed.
 fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
     let (source, colours, mut remove, mut tick_all) = (&state.sources[index], palette(ui), false, None);
     let (name, several, ticked) = (source.name(), source.layers.len() > 1, source.ticked().count());
-    let (is_broken, lacks_crs) = (source.is_broken(), source.ticked().any(LayerState::lacks_crs));
-    let (glyph, icon_colour, text_colour) = match (is_broken, lacks_crs) {
+    let mut flags = (0..source.layers.len()).filter_map(|layer| flag(state, index, layer));
+    let (is_broken, flag) = (source.is_broken(), flags.next());
+    let (glyph, icon_colour, text_colour) = match (is_broken, flag.is_some()) {
         (true, _) => (icons::CIRCLE_ALERT, colours.danger, colours.danger),
         (_, true) => (icons::TRIANGLE_ALERT, colours.warning, colours.warning),
         _ => (icons::LAYERS, colours.accent, colours.muted),
@@ -80,9 +87,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
         }
         layers => vec![format!("{ticked} of {}", counted(layers.len() as u64, "layer"))],
     };
-    if lacks_crs && !is_broken {
-        details.insert(0, "No CRS".into());
-    }
+    flag.filter(|_| !is_broken).into_iter().for_each(|flag| details.insert(0, flag.into()));
     let selected = state.selected.is_some_and(|(at, _)| at == index) && !several;
     let row = kit::list_row(ui, &format!("Source {name}"), SOURCE_ROW, selected, |ui| {
         if several {
@@ -120,12 +125,10 @@ fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
     let row = kit::list_row(ui, &format!("Layer {name}"), ROW, state.selected == Some((source, index)), |ui| {
         ui.add_space(14.0);
         toggled = kit::check(ui, ticked, &format!("Convert {name}"), false).clicked();
-        let status = |ui: &mut Ui, (): &mut ()| match &layer.layer {
-            Err(_) => drop(kit::icon(ui, icons::CIRCLE_ALERT, palette(ui).danger)),
-            Ok(_) if layer.lacks_crs() => {
-                drop(ui.label(RichText::new("No CRS").size(SMALL).color(palette(ui).warning)))
-            }
-            Ok(_) => drop(ui.label(kit::muted(ui, rows_text(layer).unwrap_or_default()).size(SMALL))),
+        let status = |ui: &mut Ui, (): &mut ()| match (&layer.layer, flag(state, source, index)) {
+            (Err(_), _) => drop(kit::icon(ui, icons::CIRCLE_ALERT, palette(ui).danger)),
+            (_, Some(flag)) => drop(ui.label(RichText::new(flag).size(SMALL).color(palette(ui).warning))),
+            _ => drop(ui.label(kit::muted(ui, rows_text(layer).unwrap_or_default()).size(SMALL))),
         };
         kit::split_row(ui, ROW, &mut (), status, |ui, ()| {
             drop(kit::line(ui, if ticked { RichText::new(name) } else { kit::muted(ui, name) }))
@@ -183,7 +186,7 @@ fn queue(ui: &mut Ui, state: &mut State) {
                 Status::Done(report) if report.notes.iter().any(|note| note.kind == NoteKind::UnknownCrs) => {
                     (icons::TRIANGLE_ALERT, colours.warning, "done, no CRS".into())
                 }
-                Status::Done(report) if has_wrong_crs(report) => {
+                Status::Done(_) if entry.has_doubtful_crs() => {
                     (icons::TRIANGLE_ALERT, colours.warning, "check the CRS".into())
                 }
                 Status::Done(_) => (icons::CIRCLE_CHECK, colours.good, "done".into()),

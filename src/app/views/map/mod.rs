@@ -65,7 +65,9 @@ impl MapView {
             ui.spacing_mut().interact_size.y = 0.0;
             let swap = |ui: &mut Ui, (): &mut ()| {
                 if let Some([x, y]) = state.x_and_y()
-                    && kit::link(ui, "Swap X and Y").on_hover_text(format!("X is now '{x}', and Y is '{y}'.")).clicked()
+                    && kit::link(ui, "Swap X and Y")
+                        .on_hover_text(format!("They are read from '{x}' and '{y}'."))
+                        .clicked()
                 {
                     state.swap_x_and_y();
                 }
