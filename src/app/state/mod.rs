@@ -1,6 +1,7 @@
 //! Everything that the window knows and decides. Nothing here draws or knows egui, so it is tested without a window.
 
 pub mod background;
+pub mod check;
 pub mod cloud;
 pub mod commands;
 pub mod converting;

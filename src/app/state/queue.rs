@@ -4,15 +4,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use geoparquet_writer::geometry::Crs;
-use geoparquet_writer::inspect::Validation;
 use geoparquet_writer::job::{CloudOptions, WriteMode};
 use geoparquet_writer::run::{NoteKind, Progress, address};
-use geoparquet_writer::{
-    Error, Existing, Job, Monitor, Plan, Report, Result, compact, compaction_options, convert, validate,
-};
+use geoparquet_writer::{Error, Existing, Job, Monitor, Plan, Report, Result, compact, compaction_options, convert};
 
 use super::background::{Background, Wake, poll};
+use super::check::Check;
 use super::runner::{Event, Runner, Ticket};
 
 #[derive(Clone)]
@@ -38,15 +35,6 @@ pub struct Entry {
     pub doubts: Vec<String>,
     /// Of a finished job's output. It is made when the queue is idle, and never of a bucket, where reading costs money.
     pub check: Option<Result<Check>>,
-}
-
-#[derive(Default)]
-pub struct Check {
-    pub validation: Validation,
-    /// The files that have no geometry, and so nothing to validate.
-    pub plain_files: usize,
-    /// The CRS of the row groups' boxes.
-    pub crs: Option<Crs>,
 }
 
 #[derive(Default)]
@@ -296,7 +284,8 @@ impl Queue {
             return;
         };
         let files: Vec<PathBuf> = report.files.iter().map(|file| file.path.clone()).collect();
-        self.checking = Some(Background::start(wake, move |monitor| Ok((index, check(&files, monitor)))));
+        let outputs = report.outputs.clone();
+        self.checking = Some(Background::start(wake, move |monitor| Ok((index, Check::of(&outputs, &files, monitor)))));
     }
 }
 
@@ -309,30 +298,4 @@ fn repeats(job: &Job, earlier: &Job) -> bool {
         }
         _ => earlier == job,
     }
-}
-
-fn check(files: &[PathBuf], monitor: &Monitor) -> Result<Check> {
-    let mut check = Check::default();
-    for file in files {
-        let found = validate(file, &CloudOptions::default(), monitor)?;
-        if found.errors.iter().any(|finding| finding.rule == "geo-metadata") && found.row_group_boxes.is_empty() {
-            check.plain_files += 1;
-            continue;
-        }
-        // Boxes are drawn only for the first layer's CRS.
-        if check.validation.files == 0 {
-            check.crs.clone_from(&found.crs);
-        }
-        let all = &mut check.validation;
-        (all.files, all.rows) = (all.files + 1, all.rows + found.rows);
-        all.row_group_boxes.extend(found.row_group_boxes.into_iter().filter(|_| found.crs == check.crs));
-        all.errors.extend(found.errors);
-        let new_advice: Vec<_> = found
-            .advice
-            .into_iter()
-            .filter(|advice| !all.advice.iter().any(|known| known.rule == advice.rule))
-            .collect();
-        all.advice.extend(new_advice);
-    }
-    Ok(check)
 }

@@ -205,3 +205,15 @@ fn a_destination_suits_what_is_on_the_disk() {
     assert_eq!(choose(&mut user, "new"), folder.path().join("new.parquet"));
     assert_eq!(choose(user.clicks("Partitioned dataset"), "tile"), folder.path().join("tile/stops"));
 }
+
+#[test]
+fn the_result_s_boxes_are_those_of_one_layer() {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("in")).unwrap();
+    file(folder.path(), "in/a.csv", STOPS);
+    file(folder.path(), "in/b.csv", points(2500));
+    let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
+    user.state().set("row-group-rows", &["1000"]);
+    user.waits().clicks("Convert").sees("checked 2,503 rows in 2 files").sees("a row group of b.parquet");
+    assert!(matches!(&user.state().queue.entries[0].check, Some(Ok(check)) if check.largest.boxes.len() == 3));
+}

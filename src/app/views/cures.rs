@@ -175,7 +175,7 @@ fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
     let current = state.chosen_encoding();
     ui.label("Which of these reads correctly?");
     // Once there are rows to check, they need the room.
-    let height = ROW * if state.focus().is_some() { 4.5 } else { 10.5 };
+    let height = ROW * if state.focus().is_some_and(|focus| focus.estimate.rows > 0) { 4.5 } else { 10.5 };
     ScrollArea::vertical().id_salt("encodings").max_height(height).min_scrolled_height(height).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (name, script) in ENCODINGS {

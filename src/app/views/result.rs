@@ -10,6 +10,7 @@ use super::map::MapView;
 use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{DISPLAY, RADIUS, SMALL, palette, strong_font};
+use crate::state::check::Check;
 use crate::state::problems::worded;
 use crate::state::queue::{Entry, Status};
 use crate::state::snippets::snippets;
@@ -171,7 +172,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         }
         Some(Ok(check)) if check.validation.files > 0 => {
             validation(ui, &check.validation);
-            let crs = check.crs.as_ref().filter(|_| report.outputs.len() == 1 && !entry.has_doubtful_crs());
+            let crs = check.largest.crs.as_ref().filter(|_| report.outputs.len() == 1 && !entry.has_doubtful_crs());
             crs.into_iter().for_each(|crs| {
                 kit::remark(ui, Tone::Good, &format!("Its CRS is {}.", super::map::crs_text(crs)), |_| {})
             });
@@ -179,16 +180,11 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         Some(Ok(_)) => {}
     }
     super::output::notes(ui, &report.notes);
-    if let Some(Ok(check)) = entry
-        .check
-        .as_ref()
-        .filter(|check| check.as_ref().is_ok_and(|check| check.validation.row_group_boxes.len() > 1))
+    if let Some(Ok(Check { largest, .. })) = &entry.check
+        && largest.boxes.len() > 1
     {
-        let rows = state
-            .focus()
-            .filter(|focus| report.outputs == std::slice::from_ref(&focus.estimate.output.target))
-            .and_then(|focus| focus.scene.as_ref());
-        map.show_boxes(ui, &check.validation.row_group_boxes, check.crs.as_ref(), rows, &state.wake);
+        let focus = state.focus().filter(|focus| focus.estimate.output.target == largest.output);
+        map.show_boxes(ui, largest, focus.and_then(|focus| focus.scene.as_ref()), &state.wake);
     }
     for (tool, code) in snippets(&entry.work, report) {
         let copy = |ui: &mut Ui, ask: &mut Option<Ask>| {

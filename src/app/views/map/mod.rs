@@ -19,6 +19,7 @@ use crate::look::{icons, kit};
 use crate::map::{Camera, Scene};
 use crate::state::State;
 use crate::state::background::{Background, Wake, poll};
+use crate::state::check::RowGroups;
 use crate::state::preview::Focus;
 
 const WORLD: [f64; 4] = [-180.0, -90.0, 180.0, 90.0];
@@ -135,18 +136,11 @@ impl MapView {
     }
 
     /// A still map of row groups' boxes, over `rows` if those are at hand.
-    pub fn show_boxes(
-        &mut self,
-        ui: &mut Ui,
-        boxes: &[[f64; 4]],
-        crs: Option<&Crs>,
-        rows: Option<&Arc<Scene>>,
-        wake: &Wake,
-    ) {
+    pub fn show_boxes(&mut self, ui: &mut Ui, groups: &RowGroups, rows: Option<&Arc<Scene>>, wake: &Wake) {
         const MOST_BOXES: usize = 2000;
-        let boxes = &boxes[..boxes.len().min(MOST_BOXES)];
+        let boxes = &groups.boxes[..groups.boxes.len().min(MOST_BOXES)];
         if self.boxes != boxes {
-            let (boxes, crs) = (boxes.to_vec(), crs.cloned());
+            let (boxes, crs) = (boxes.to_vec(), groups.crs.clone());
             (self.boxes, self.outlines) = (boxes.clone(), None);
             self.outlining = Some(Background::start(wake, move |_| Ok(Scene::of_boxes(&boxes, crs.as_ref()))));
         }
@@ -162,10 +156,9 @@ impl MapView {
             self.boxes_canvas.paint(ui, rect, &scenes, camera, None, wake);
         }
         ui.painter().rect_stroke(rect, 0, Stroke::new(1.0, palette(ui).line), StrokeKind::Outside);
-        kit::paragraph(
-            ui,
-            kit::muted(ui, "Each box is a row group. Less overlap means quicker queries by area.").size(SMALL),
-        );
+        let name = geoparquet_writer::run::address::name(&groups.output);
+        let caption = format!("Each box is a row group of {name}. Less overlap means quicker queries by area.");
+        kit::paragraph(ui, kit::muted(ui, caption).size(SMALL));
     }
 }
 
