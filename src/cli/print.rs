@@ -42,8 +42,8 @@ fn notes_json<'a>(notes: impl IntoIterator<Item = &'a Note>) -> Value {
     notes.into_iter().map(with_message).collect()
 }
 
-fn write_notes(text: &mut String, notes: &[Note], indent: &str) {
-    let notes = Note::labelled(notes);
+fn write_notes(text: &mut String, notes: &[Note], outputs: usize, indent: &str) {
+    let notes = Note::labelled(notes, outputs);
     for (layer, note) in notes.iter().take(5 * LISTED) {
         add_line!(text, "{indent}note: {layer}{}", worded(note));
     }
@@ -99,7 +99,7 @@ impl Printer {
 
     pub fn report(&self, report: &Report) {
         let mut text = String::new();
-        write_notes(&mut text, &report.notes, "");
+        write_notes(&mut text, &report.notes, report.outputs.len(), "");
         report
             .skipped
             .iter()
@@ -203,9 +203,9 @@ impl Printer {
             output.existing.iter().for_each(|existing| {
                 add_line!(text, "  there now {}, {}", counted(existing.files, "file"), size(existing.bytes))
             });
-            write_notes(&mut text, &estimate.notes, "  ");
+            write_notes(&mut text, &estimate.notes, 1, "  ");
         }
-        write_notes(&mut text, &plan.notes, "");
+        write_notes(&mut text, &plan.notes, 1, "");
         self.text(&text);
     }
 
@@ -246,7 +246,7 @@ impl Printer {
                     extent(column.bbox)
                 );
             }
-            write_notes(&mut text, &layer.notes, "  ");
+            write_notes(&mut text, &layer.notes, 1, "  ");
         }
         if let Some(ParquetFacts { geoparquet_versions, format_versions, codecs, writers, files }) = &inspection.parquet
         {

@@ -127,10 +127,6 @@ settings! {
             "Converts the rows of this query, which a PostgreSQL source runs read-only, in place of its tables";
         "encoding" "NAME", "Encoding", Source, field!(read.encoding: Option<String>, |name| known(name, crate::values::Decoder::named)),
             "The encoding of the source's text, such as windows-1252 or shift_jis, where the file does not say or says wrongly";
-        "layer-encoding" "LAYER=NAME", "Layer encodings", Source, field!(read.layer_encodings: Vec<Pair<String>>, |pairs| {
-            pairs.iter().try_for_each(|pair| crate::values::Decoder::named(&pair.value).map(drop))
-        }),
-            "The encoding of one layer's text, while the others keep theirs";
         "delimiter" "NAME", "Delimiter", Source, field!(read.delimiter: Delimiter),
             "What separates the cells of a text table";
         "decimal-separator" "NAME", "Decimal separator", Source, field!(read.decimal_separator: DecimalSeparator),
@@ -147,14 +143,14 @@ settings! {
             "With gdal, every row is read through GDAL one by one, in place of the quicker readers";
         "skip-bad-rows" "", "Skip bad rows", Source, field!(read.skip_bad_rows: bool),
             "Goes on past rows that cannot be read, then counts and lists them";
+        "layer-option" "LAYER:OPTION=VALUE", "Layer options", Source, field!(read.layer_options: Vec<LayerOption>),
+            "Reads one layer with its own CRS, encoding or coordinates, as in roads:source-crs=EPSG:27700";
     }
     Coordinates {
         "source-crs" "CRS", "Source CRS", Source, field!(read.source_crs: Option<String>),
             "The CRS that the coordinates are in, such as EPSG:27700, in place of whatever the source says";
         "missing-crs" "CRS", "CRS if missing", Source, field!(read.missing_crs: Option<String>),
             "The CRS of the layers that state none, while the others keep their own";
-        "layer-crs" "LAYER=CRS", "Layer CRSs", Source, field!(read.layer_crs: Vec<Pair<String>>),
-            "The CRS that one layer's coordinates are in, in place of whatever the source says";
         "to-crs" "CRS", "Reproject to", Output, field!(shape.to_crs: Option<String>),
             "Transforms the coordinates to this CRS";
         "x" "COLUMN", "X column", Source, field!(read.x: Option<String>),
@@ -167,10 +163,8 @@ settings! {
             "The column of a table that holds geometry as well-known text or hexadecimal WKB";
         "no-geometry" "", "No geometry", Source, field!(read.no_geometry: bool),
             "Writes plain Parquet, without geometry";
-        "swap-xy" "", "Swap the axes", Source, field!(shape.swap_xy: bool),
+        "swap-xy" "", "Swap the axes", Source, field!(read.swap_xy: bool),
             "Swaps X and Y in every geometry as it is read, for a source that stores them the wrong way round";
-        "swap-xy-in" "LAYER", "Swap in layers", Source, field!(shape.swap_xy_in: Vec<String>),
-            "Swaps X and Y only in the layers that are named";
         "force-2d" "", "Force 2D", Output, field!(shape.force_2d: bool),
             "Drops heights (Z) and measures (M)";
         "drop-m" "", "Drop measures", Output, field!(shape.drop_m: bool),

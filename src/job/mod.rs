@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod command;
+mod layer_option;
 mod options;
 mod presets;
 mod setting;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 pub use catalogue::SETTINGS;
 pub use command::Shell;
+pub use layer_option::LayerOption;
 pub use options::*;
 pub use presets::{Preset, Presets, cache_folder, config_folder};
 pub use setting::{Group, Input, Scope, Setting};

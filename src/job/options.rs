@@ -26,11 +26,8 @@ pub struct ReadOptions {
     pub sql: Option<String>,
     pub source_crs: Option<String>,
     pub missing_crs: Option<String>,
-    /// Like `source_crs`, for one layer each.
-    pub layer_crs: Vec<Pair<String>>,
+    pub swap_xy: bool,
     pub encoding: Option<String>,
-    /// Like `encoding`, for one layer each.
-    pub layer_encodings: Vec<Pair<String>>,
     pub x: Option<String>,
     pub y: Option<String>,
     pub z: Option<String>,
@@ -44,6 +41,7 @@ pub struct ReadOptions {
     pub open_options: Vec<Pair<String>>,
     pub reader: ReaderChoice,
     pub skip_bad_rows: bool,
+    pub layer_options: Vec<LayerOption>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,9 +56,6 @@ pub struct ShapeOptions {
     pub filter: Option<String>,
     pub bbox: Option<Window>,
     pub to_crs: Option<String>,
-    pub swap_xy: bool,
-    /// The layers to swap X and Y in, where not all are.
-    pub swap_xy_in: Vec<String>,
     pub force_2d: bool,
     pub drop_m: bool,
     pub promote_to_multi: bool,
@@ -230,42 +225,21 @@ impl Default for CloudOptions {
 }
 
 impl Options {
-    /// The names of the layers that have an option of their own.
-    pub fn corrected_layers(&self) -> impl Iterator<Item = &String> {
-        let pairs = self.read.layer_crs.iter().chain(&self.read.layer_encodings);
-        pairs.map(|pair| &pair.name).chain(&self.shape.swap_xy_in)
-    }
-
-    /// Removes the options that are for one layer alone, which a job without that layer would refuse.
-    pub fn forget_layer(&mut self, name: &str) {
-        self.read.layer_crs.retain(|pair| pair.name != name);
-        self.read.layer_encodings.retain(|pair| pair.name != name);
-        self.shape.swap_xy_in.retain(|layer| layer != name);
-    }
-
     /// Checks every option by itself, and those that depend on each other.
     pub fn check(&self) -> Result<()> {
         let mut copy = Self::default();
         for setting in SETTINGS.iter().filter(|setting| !setting.is_default(self)) {
             setting.set(&mut copy, &setting.get(self))?;
         }
-        let (read, existing) = (&self.read, &self.existing);
-        let conflicts = [
-            (read.x.is_some() != read.y.is_some(), "the X and Y columns must be named together"),
-            (
-                read.wkt.is_some() && (read.x.is_some() || read.z.is_some()),
-                "name either a WKT column or X and Y columns, not both",
-            ),
-            (
-                read.no_geometry && (read.x.is_some() || read.wkt.is_some()),
-                "coordinate columns are named, but no geometry is wanted",
-            ),
-            (existing.batch_id.is_some() && existing.mode != WriteMode::Append, "a batch id is only for an append"),
-        ];
-        match conflicts.into_iter().find(|(found, _)| *found) {
-            Some((_, reason)) => Err(Error::Usage(reason.into())),
-            None => Ok(()),
-        }
+        let of_layer = |LayerOption { layer, .. }: &LayerOption| {
+            Some(format!("in layer '{layer}', {}", self.read.for_layer(|name| name == layer)?.conflict()?))
+        };
+        let stray_id = self.existing.batch_id.is_some() && self.existing.mode != WriteMode::Append;
+        let conflict =
+            self.read.conflict().or(stray_id.then_some("a batch id is only for an append")).map(String::from);
+        conflict
+            .or_else(|| self.read.layer_options.iter().find_map(of_layer))
+            .map_or(Ok(()), |why| Err(Error::Usage(why)))
     }
 
     /// Takes every setting of one of these scopes from `other`.
@@ -283,15 +257,20 @@ impl Options {
 }
 
 impl ReadOptions {
-    /// These options as they are for one layer, if any of them is for it alone.
-    pub(crate) fn for_layer(&self, name: &str) -> Option<Self> {
-        let own = |pairs: &[Pair<String>]| pairs.iter().rfind(|pair| pair.name == name).map(|pair| pair.value.clone());
-        let (crs, encoding) = (own(&self.layer_crs), own(&self.layer_encodings));
-        (crs.is_some() || encoding.is_some()).then(|| Self {
-            source_crs: crs.or(self.source_crs.clone()),
-            encoding: encoding.or(self.encoding.clone()),
-            ..self.clone()
-        })
+    /// What makes no sense in the choice of coordinates, if anything.
+    fn conflict(&self) -> Option<&'static str> {
+        let conflicts = [
+            (self.x.is_some() != self.y.is_some(), "the X and Y columns must be named together"),
+            (
+                self.wkt.is_some() && (self.x.is_some() || self.z.is_some()),
+                "name either a WKT column or X and Y columns, not both",
+            ),
+            (
+                self.no_geometry && (self.x.is_some() || self.wkt.is_some()),
+                "coordinate columns are named, but no geometry is wanted",
+            ),
+        ];
+        conflicts.into_iter().find_map(|(found, reason)| found.then_some(reason))
     }
 
     pub(crate) fn zone(&self) -> TimeZone {

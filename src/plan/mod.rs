@@ -80,7 +80,7 @@ impl Plan {
         let joins = job.options.existing.mode.joins_dataset();
         check_layer_count(job, layers.iter().map(|layer| &layer.entry.name))?;
         check_names(&layers.iter().map(output::shape_of).collect::<Vec<_>>(), &job.options.shape)?;
-        check_corrected_layers(job, &layers)?;
+        check_layer_options(job, &layers)?;
         check_crs_is_meant_for_all(&layers)?;
         let sources: Vec<PathBuf> = layers.iter().map(|layer| layer.entry.path.clone()).collect();
         // Writers of one dataset must agree on its lock, by whichever link they reach it.
@@ -152,11 +152,13 @@ fn check(job: &Job) -> Result<()> {
     }
 }
 
-/// A correction for a misspelt layer would leave the real one wrong.
-fn check_corrected_layers(job: &Job, layers: &[Layer]) -> Result<()> {
-    let known = || layers.iter().map(|layer| &layer.entry.name);
-    let unknown = job.options.corrected_layers().find(|name| known().all(|known| known != *name));
-    unknown.map_or(Ok(()), |name| Err(Error::NoSuchLayer { name: name.clone(), known: known().cloned().collect() }))
+/// An option for a misspelt layer would leave the real one wrong.
+fn check_layer_options(job: &Job, layers: &[Layer]) -> Result<()> {
+    let mut names = job.options.read.layer_options.iter().map(|own| &own.layer);
+    let Some(name) = names.find(|name| !layers.iter().any(|layer| layer.entry.is_meant_by(name))) else {
+        return Ok(());
+    };
+    Err(Error::NoSuchLayer { name: name.clone(), known: layers.iter().map(|layer| layer.entry.name.clone()).collect() })
 }
 
 /// A CRS that is given for the layers without one would mislabel those that have their own.
@@ -180,11 +182,7 @@ fn check_not_in_a_dataset(target: &Path, store: &dyn Store) -> Result<()> {
     else {
         return Ok(());
     };
-    Err(Error::Usage(format!(
-        "{} is a dataset, whose readers would take anything else in it for its rows. Choose another folder, or append \
-         one layer or a merge of several",
-        address::shown(dataset)
-    )))
+    Err(Error::InsideDataset(dataset.into()))
 }
 
 fn check_layer_count<'a>(job: &Job, names: impl ExactSizeIterator<Item = &'a String>) -> Result<()> {

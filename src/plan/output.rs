@@ -43,11 +43,11 @@ pub struct Output {
 
 pub(super) fn shape_of(layer: &Layer) -> SourceShape<'_> {
     SourceShape {
-        name: &layer.entry.name,
         origin: &layer.entry.origin,
         columns: &layer.columns,
         geometries: &layer.geometries,
         assumed_crs: layer.assumed_crs,
+        swap_xy: layer.swaps_xy(),
         decimal_separator: layer.decimal_separator(),
         comma_columns: &layer.comma_columns,
     }

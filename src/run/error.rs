@@ -17,6 +17,11 @@ pub enum Error {
     /// Options that are each valid, but make no sense together or for this job.
     #[error("{0}")]
     Usage(String),
+    #[error(
+        "{} is a dataset, and can hold nothing else. Choose another folder, or append one layer or a merge of several",
+        super::address::shown(.0)
+    )]
+    InsideDataset(PathBuf),
     #[error("{} {reason}", path.display())]
     StoredFile { path: PathBuf, reason: String },
     #[error("there is no preset named '{name}'; the presets are {}", listed(known))]
@@ -176,7 +181,7 @@ impl Error {
 
     /// Whether the request was wrong, rather than the data or the disk.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::InvalidOption { .. } | Self::Usage(_) | Self::NoSuchPreset { .. })
+        matches!(self, Self::InvalidOption { .. } | Self::Usage(_) | Self::InsideDataset(_) | Self::NoSuchPreset { .. })
     }
 
     /// Whether a job that failed in this way has written nothing.

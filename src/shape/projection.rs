@@ -17,11 +17,11 @@ use crate::values::{Batch, Column, Condition, as_text, inferred, type_name};
 /// What shaping needs to know of a layer.
 #[derive(Clone, Copy)]
 pub struct SourceShape<'a> {
-    pub name: &'a str,
     pub origin: &'a str,
     pub columns: &'a [Column],
     pub geometries: &'a [GeometryColumn],
     pub assumed_crs: bool,
+    pub swap_xy: bool,
     pub decimal_separator: DecimalSeparator,
     pub comma_columns: &'a [String],
 }
@@ -116,7 +116,7 @@ impl Projection {
             geometries: Vec::new(),
             notes: Notes::default(),
             assumed_crs: layer.assumed_crs,
-            swap_xy: shape.swap_xy || shape.swap_xy_in.iter().any(|name| name == layer.name),
+            swap_xy: layer.swap_xy,
             old_readers: options.write.format_version == FormatVersion::V1,
             caster: Caster { zone: options.read.zone(), decimal_separator: layer.decimal_separator },
             comma_columns: layer.comma_columns.to_vec(),

@@ -77,6 +77,11 @@ impl LayerEntry {
         self.names().any(|own| names::folded(own) == names::folded(name))
     }
 
+    /// Whether an option for one layer can mean it by this: exactly its name, or its origin.
+    pub fn is_meant_by(&self, layer: &str) -> bool {
+        self.name == layer || self.origin == layer
+    }
+
     fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.alias)
     }
@@ -216,7 +221,7 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
         }
         Found::File { location, neighbours, .. } => {
             let parts = parts_beside(location, neighbours);
-            (corrected_entries(location, neighbours, options)?, parts.into_iter().chain([location.clone()]).collect())
+            (file_entries(location, neighbours, options)?, parts.into_iter().chain([location.clone()]).collect())
         }
     };
     let mut paths: Vec<&PathBuf> = files.iter().map(|file| &file.disk).collect();
@@ -224,10 +229,16 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
     let (bytes, count) = (paths.into_iter().map(|path| size_on_disk(path)).sum::<u64>(), entries.len() as u64);
     let (Found::Dataset { root: location, .. } | Found::File { location, .. }) = found;
     let checksums = Checksums::of(location, passed);
-    for entry in &mut entries {
+    for (at, entry) in entries.iter_mut().enumerate() {
         (entry.bytes, entry.checksums) = (bytes / count, checksums.clone());
         if count > 1 {
             entry.origin = format!("{}, layer '{}'", entry.origin, entry.name);
+        }
+        // A reader keeps the options that it is listed with, so a layer with its own is listed again.
+        if let (Some(own), Found::File { neighbours, .. }) = (options.for_layer(|name| entry.is_meant_by(name)), found)
+        {
+            let again = file_entries(location, neighbours, &own)?.into_iter().nth(at);
+            entry.open = again.ok_or_else(|| Error::unreadable(&entry.origin, "it keeps changing"))?.open;
         }
     }
     Ok(entries)
@@ -236,17 +247,6 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
 pub(super) fn size_on_disk(path: &Path) -> u64 {
     let inside = || crate::storage::walk(path, &|_| true).into_iter().flatten().map(|entry| entry.metadata.len()).sum();
     path.metadata().map_or(0, |metadata| if metadata.is_dir() { inside() } else { metadata.len() })
-}
-
-/// A reader keeps the options that it is listed with, so a layer with its own is listed again.
-fn corrected_entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {
-    let mut entries = file_entries(location, neighbours, options)?;
-    for (at, entry) in entries.iter_mut().enumerate() {
-        let Some(own) = options.for_layer(&entry.name) else { continue };
-        let again = file_entries(location, neighbours, &own)?.into_iter().nth(at);
-        entry.open = again.ok_or_else(|| Error::unreadable(&entry.origin, "it keeps changing"))?.open;
-    }
-    Ok(entries)
 }
 
 fn file_entries(location: &Location, neighbours: &Neighbours, options: &ReadOptions) -> Result<Vec<LayerEntry>> {

@@ -10,7 +10,7 @@ use super::coordinates::{Coordinates, find_axes, is_missing};
 use super::reader::{Form, RawBatch, RawColumn, RawLayer, Scan};
 use super::typing::{Findings, NullValues, check_width, first_batch};
 use crate::geometry::{Crs, GeometryColumn};
-use crate::job::{DecimalSeparator, Options, ReadOptions};
+use crate::job::{DecimalSeparator, LayerOption, Options, ReadOptions};
 use crate::run::units::excerpt;
 use crate::run::{
     BadRow, Error, InOrder, NoteKind, Notes, Pending, Place, Problem, Result, Revision, TextReason, Workers,
@@ -61,7 +61,7 @@ impl Layer {
     /// Opens a layer, with types guessed from its first rows.
     pub fn open(entry: &LayerEntry, options: &Options) -> Result<Self> {
         let as_text = options.shape.types.iter().map(|pair| pair.name.clone()).collect();
-        let read = options.read.for_layer(&entry.name).unwrap_or_else(|| options.read.clone());
+        let read = options.read.for_layer(|name| entry.is_meant_by(name)).unwrap_or_else(|| options.read.clone());
         Self::guess(entry, (entry.open)()?, Arc::new(read), as_text)
     }
 
@@ -116,6 +116,15 @@ impl Layer {
     /// Whether the source itself states or implies a CRS.
     pub fn has_own_crs(&self) -> bool {
         self.own_crs.is_some()
+    }
+
+    /// Whether it is a table that is written as plain Parquet only because no coordinates were found.
+    pub fn lacks_coordinates(&self) -> bool {
+        self.raw.traits.table && self.geometries.is_empty() && !self.options.no_geometry
+    }
+
+    pub(crate) fn swaps_xy(&self) -> bool {
+        self.options.swap_xy
     }
 
     pub fn is_workbook(&self) -> bool {
@@ -242,7 +251,7 @@ impl Layer {
                 arrow_array::cast::AsArray::as_string_opt::<i32>(array)?.iter().flatten().next().map(Vec::from)
             }
         };
-        let chosen_crs = Crs::of_option(self.crs_option(), &self.options.source_crs)?;
+        let chosen_crs = Crs::of_option(self.option_for("source-crs"), &self.options.source_crs)?;
         let stated_crs = chosen_crs.as_ref().or_else(|| self.raw.geometries.first()?.crs.as_ref());
         let found = Coordinates::find(
             &self.column_names(),
@@ -271,20 +280,21 @@ impl Layer {
         self.fill_missing_crs()
     }
 
-    /// The option that a CRS chosen for it comes from.
-    fn crs_option(&self) -> &'static str {
-        if self.options.layer_crs.iter().any(|pair| pair.name == self.entry.name) { "layer-crs" } else { "source-crs" }
+    /// The option that its value of a setting comes from.
+    fn option_for(&self, setting: &'static str) -> &'static str {
+        let is_own = |own: &LayerOption| own.setting == setting && self.entry.is_meant_by(&own.layer);
+        if self.options.layer_options.iter().any(is_own) { "layer-option" } else { setting }
     }
 
     fn fill_missing_crs(&mut self) -> Result<()> {
-        let crs = Crs::of_option("missing-crs", &self.options.missing_crs)?;
+        let crs = Crs::of_option(self.option_for("missing-crs"), &self.options.missing_crs)?;
         self.geometries.iter_mut().for_each(|column| column.crs = column.crs.take().or(crs.clone()));
         Ok(())
     }
 
     /// The layer's own CRS, if one for all layers has taken its place.
     pub(crate) fn replaced_crs(&self) -> Option<&Crs> {
-        let is_for_all = self.options.source_crs.is_some() && self.crs_option() == "source-crs";
+        let is_for_all = self.options.source_crs.is_some() && self.option_for("source-crs") == "source-crs";
         let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| is_for_all)?;
         (!own.is_same(now)).then_some(own)
     }

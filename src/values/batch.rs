@@ -20,7 +20,7 @@ pub struct Column {
     /// Whether it is text only because it has no values.
     pub(crate) blank: bool,
     /// Whether it is text only because its numbers could be read in two ways.
-    pub(crate) ambiguous: bool,
+    pub ambiguous: bool,
     /// The labels of a coded-value domain, by code.
     pub(crate) labels: Option<Arc<HashMap<String, String>>>,
 }

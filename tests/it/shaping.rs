@@ -70,12 +70,15 @@ fn one_layer_s_crs_and_encoding_are_not_the_others() {
     desk.write("in/a.csv", b"name,lon,lat\nCaf\xe9,1,2\n");
     desk.write("in/b.csv", "name,lon,lat\nZürich,1,2\n");
     desk.write("in/bare.csv", "x,y\n1,2\n");
-    desk.run("convert in out --layer-encoding a=windows-1252 --layer-crs b=EPSG:4258");
+    let said = desk.run("convert in out --layer-option a:encoding=windows-1252 --layer-option b:source-crs=EPSG:4258");
+    assert!(said.contains("bare: The source does not say"), "{said}");
     let [a, b] = ["a", "b"].map(|name| desk.convert(&format!("out/{name}.parquet")));
     assert_eq!([a.column("name"), b.column("name")], [["Café"], ["Zürich"]]);
     assert!(a.geometry()["crs"]["id"]["code"] != 4258 && b.geometry()["crs"]["id"]["code"] == 4258);
-    desk.refuses("convert in/b.csv c.parquet --layer-crs B=EPSG:4258", &["no layer named 'B'"]);
-    desk.refuses("convert in/b.csv c.parquet --layer-crs b=nowhere", &["--layer-crs", "nowhere"]);
+    desk.refuses("convert in/b.csv c.parquet --layer-option B:source-crs=EPSG:4258", &["no layer named 'B'"]);
+    desk.refuses("convert in/b.csv c.parquet --layer-option b:source-crs=nowhere", &["--layer-option", "nowhere"]);
+    desk.refuses("convert in/b.csv c.parquet --layer-option b:sort=name", &["LAYER:OPTION=VALUE", "encoding"]);
+    desk.refuses("convert in/b.csv c.parquet --layer-option b:x=lon", &["layer 'b'", "together"]);
 }
 
 #[test]
@@ -88,7 +91,6 @@ fn swapping_the_axes_moves_every_point_before_the_filter() {
     let [swapped, right] = ["a.csv --swap-xy", "b.csv"].map(|job| desk.convert(&format!("{job} --bbox 10,0,30,10")));
     assert!(swapped.column("geometry").len() == 2 && swapped.column("geometry") == right.column("geometry"));
 
-    let both = desk.convert("a.csv b.csv --merge --swap-xy-in a --bbox 10,0,30,10").column("geometry");
+    let both = desk.convert("a.csv b.csv --merge --layer-option a:swap-xy=true --bbox 10,0,30,10").column("geometry");
     assert_eq!(both, [right.column("geometry"), right.column("geometry")].concat());
-    desk.refuses("convert a.csv b.csv c.parquet --merge --swap-xy-in c", &["no layer named 'c'"]);
 }

@@ -42,7 +42,8 @@ impl Check {
             (all.files, all.rows) = (all.files + 1, all.rows + found.rows);
             all.errors.extend(found.errors);
             for advice in found.advice {
-                if all.advice.iter().all(|known| known.rule != advice.rule) {
+                // The job's own note on the range names the layer.
+                if advice.rule != "coordinate-range" && all.advice.iter().all(|known| known.rule != advice.rule) {
                     all.advice.push(advice);
                 }
             }

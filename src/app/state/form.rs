@@ -154,20 +154,20 @@ impl State {
         }
     }
 
-    /// Sets or clears the entry for one column or layer in a list of `NAME=VALUE`.
-    pub fn set_for_name(&mut self, setting: &str, name: &str, value: Option<&str>) {
-        let mut words = self.value(setting);
-        words.retain(|word| !word.strip_prefix(name).is_some_and(|rest| rest.starts_with('=')));
-        words.extend(value.map(|value| Pair { name: name.into(), value: value.to_string() }.to_word()));
-        self.set(setting, &words);
+    /// Sets or clears the entry for one column in a list of `COLUMN=VALUE`.
+    pub fn set_for_column(&mut self, name: &str, column: &str, value: Option<&str>) {
+        let mut words = self.value(name);
+        words.retain(|word| !word.strip_prefix(column).is_some_and(|rest| rest.starts_with('=')));
+        words.extend(value.map(|value| Pair { name: column.into(), value: value.to_string() }.to_word()));
+        self.set(name, &words);
     }
 
     /// Renames a column, and has the keys and the sort follow it, since they go by the names that are written.
     pub fn rename_column(&mut self, column: &str, name: Option<&str>) {
-        let written = |state: &Self, column: &str| state.value_for_name("rename", column).unwrap_or(column.into());
+        let written = |state: &Self, column: &str| state.value_for_column("rename", column).unwrap_or(column.into());
         let known = self.form.renaming.take().filter(|(last, _)| last == column);
         let (old, new) = (known.map_or_else(|| written(self, column), |(_, name)| name), name.unwrap_or(column));
-        self.set_for_name("rename", column, name);
+        self.set_for_column("rename", column, name);
         // A name that is being typed may be another column's for a moment, and a key must never change columns.
         let is_taken = self.source_columns().iter().any(|other| other != column && written(self, other) == new);
         self.form.renaming = Some((column.into(), if is_taken { old.clone() } else { new.into() }));
@@ -187,8 +187,8 @@ impl State {
         }
     }
 
-    pub fn value_for_name(&self, setting: &str, name: &str) -> Option<String> {
-        self.value(setting).iter().rev().find_map(|word| Some(word.strip_prefix(name)?.strip_prefix('=')?.into()))
+    pub fn value_for_column(&self, name: &str, column: &str) -> Option<String> {
+        self.value(name).iter().rev().find_map(|word| Some(word.strip_prefix(column)?.strip_prefix('=')?.into()))
     }
 
     /// Whether each column of the selected layer is written.

@@ -111,14 +111,11 @@ impl State {
         options.adopt(&sources[0].options, &[Scope::Source]);
         options.read.layers = sources[0].chosen_layers();
         // A name that no open layer has is a mistake, which the job is to point out.
-        for name in Vec::from_iter(options.corrected_layers().cloned()) {
-            let is_named = |state: &LayerState| state.entry.name == name;
-            if !sources.iter().any(|source| source.ticked().any(is_named))
-                && self.sources.iter().any(|source| source.layers.iter().any(is_named))
-            {
-                options.forget_layer(&name);
-            }
-        }
+        options.read.layer_options.retain(|own| {
+            let is_meant = |state: &LayerState| state.entry.is_meant_by(&own.layer);
+            sources.iter().any(|source| source.ticked().any(is_meant))
+                || !self.sources.iter().any(|source| source.layers.iter().any(is_meant))
+        });
         options
     }
 

@@ -41,6 +41,7 @@ use self::jobs::Destination;
 use self::picker::{Answer, Pick};
 use self::presets::PresetList;
 use self::preview::{Focus, Preview, TableColumn};
+use self::problems::Garbled;
 use self::queue::Queue;
 use self::remembered::Remembered;
 use self::sources::{LayerState, Source};
@@ -149,6 +150,8 @@ pub struct State {
     pub message: Option<(String, Instant)>,
     pub effects: Vec<Effect>,
     pub quitting: bool,
+    /// The setting whose cure is to reach the layers like the selected one.
+    pub spreading: Option<&'static str>,
     pub wake: Wake,
     places: Places,
     /// When the sources and the preview should next follow the form.
@@ -167,6 +170,8 @@ pub struct State {
     checking: Option<Background<Checked>>,
     installing: Option<Background<()>>,
     errands: Errands,
+    /// The layer whose encoding is chosen but not yet confirmed, with its text.
+    trying: Option<((usize, usize), Garbled)>,
     /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
     failure: Option<(geoparquet_writer::Error, Options)>,
 }
@@ -195,6 +200,8 @@ impl State {
             message: None,
             effects: Vec::new(),
             quitting: false,
+            spreading: None,
+            trying: None,
             installing: Some(Background::start(&wake, |_| geoparquet_writer::geometry::check_install())),
             wake,
             places,
@@ -240,7 +247,7 @@ impl State {
 
     /// The selected table's first rows as they are in the source, if its coordinates had to be asked for.
     pub fn source_rows(&self) -> &[TableColumn] {
-        self.selected_source().zip(self.selected_layer()).map_or(&[], |(source, layer)| source.first_rows_of(layer))
+        self.selected_layer().and_then(|state| state.first_rows.as_deref()).unwrap_or_default()
     }
 
     pub fn tabs(&self) -> Vec<Tab> {
@@ -314,7 +321,7 @@ impl State {
         discard((removed, std::mem::take(&mut self.preview)));
         (self.selected, self.named_layers) = ((!self.sources.is_empty()).then_some((0, 0)), Vec::new());
         self.form.forget_drafts();
-        self.failure = None;
+        (self.failure, self.trying, self.spreading) = (None, None, None);
         if self.sources.is_empty() && !appends {
             // A preset is chosen to serve many sources.
             if self.preset_name().is_none() {
@@ -330,6 +337,7 @@ impl State {
         if self.selected.replace((source, layer)).map(|(before, _)| before) != Some(source) {
             self.form.forget_drafts();
         }
+        self.spreading = None;
         if self.tab == Tab::Result || !self.tabs().contains(&self.tab) {
             self.tab = Tab::Map;
         }

@@ -14,12 +14,23 @@ use super::queue::Status;
 /// How the reason ends for an output that exists. The footer makes a link of it.
 pub const OVERWRITE: &str = "overwrite it";
 
+const NO_COORDINATES: &str = "No coordinates were found. Choose X and Y, or WKT.";
+const NO_ENCODING: &str = "Some of the text cannot be read until its encoding is known.";
+
 /// Why Convert is disabled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blocker {
     pub reason: String,
-    /// Whether it is only that the output is already there.
-    pub exists: bool,
+    pub kind: Obstacle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    /// Nothing is wrong, but there is nothing to do.
+    Idle,
+    /// The output is already there.
+    Exists,
+    Fault,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,9 +49,17 @@ pub enum Cure {
     SwapAxes,
     /// A partition key that the layer has no column for.
     RemoveKey(String),
-    /// With the bytes to try encodings on.
-    Encoding(Vec<u8>),
+    Encoding(Garbled),
+    /// The destination is a dataset.
+    Append,
     Remedy(Remedy),
+}
+
+/// Text to try encodings on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Garbled {
+    pub origin: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Trouble {
@@ -50,17 +69,18 @@ impl Trouble {
             _ => undecodable(error).map(Cure::Encoding).or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise),
         };
         let text = match &cure {
-            Cure::Coordinates => "No coordinates were found. Choose X and Y, or WKT.".into(),
-            Cure::Encoding(_) => "Some of the text cannot be read until its encoding is known.".into(),
+            Cure::Coordinates => NO_COORDINATES.into(),
+            Cure::Encoding(_) => NO_ENCODING.into(),
             _ => worded(error),
         };
         Self { text, stops_job: true, cure }
     }
 }
 
-fn undecodable(error: &Error) -> Option<Vec<u8>> {
-    let Error::BadRow { row, .. } = error else { return None };
-    if let Problem::Undecodable { bytes, .. } = &row.problem { Some(bytes.clone()) } else { None }
+fn undecodable(error: &Error) -> Option<Garbled> {
+    let Error::BadRow { origin, row } = error else { return None };
+    let Problem::Undecodable { bytes, .. } = &row.problem else { return None };
+    Some(Garbled { origin: origin.clone(), bytes: bytes.clone() })
 }
 
 /// An error as a sentence, with a setting under its label.
@@ -82,32 +102,34 @@ impl State {
             self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
         };
         let needs_an_encoding = || {
-            let (source, bad) = (self.selected_source()?, self.focus()?.estimate.first_bad.as_ref()?);
-            undecodable(bad).filter(|_| self.sources.len() == 1 && !source.options.read.skip_bad_rows)
+            let [source] = self.sources.as_slice() else { return None };
+            let state =
+                source.ticked().find(|state| !source.options.read.skip_bad_rows && state.undecodable().is_some())?;
+            Some(format!("Choose the encoding of {} first", state.entry.name))
         };
         let opening = self.sources.iter().any(super::sources::Source::is_opening);
-        let reason = if self.sources.is_empty() {
-            "Open a source to begin".into()
+        let (kind, reason) = if self.sources.is_empty() {
+            (Obstacle::Idle, "Open a source to begin".into())
         } else if let Some((label, problem)) = self.form.first_problem() {
-            format!("{label}: {problem}")
+            (Obstacle::Fault, format!("{label}: {problem}"))
         } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
-            reason
+            (Obstacle::Fault, reason)
         } else if let Some(label) = self.already_appended() {
-            format!("{label} is already added. To add its rows a second time, reload the sources")
-        } else if self.is_planned() && needs_an_encoding().is_some() {
-            "Choose the text's encoding first".into()
+            (Obstacle::Idle, format!("{label} is added. To add its rows a second time, reload the sources"))
+        } else if let Some(reason) = needs_an_encoding().filter(|_| !opening) {
+            (Obstacle::Fault, reason)
         } else {
-            return match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
+            match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
                 // The overwrite question names these files, and agreeing to it counts as force.
-                Error::ForeignFiles { .. } => None,
-                Error::Exists(path) => Some(Blocker {
-                    reason: format!("{}, change the name or {OVERWRITE}", self.taken(path)),
-                    exists: true,
-                }),
-                error => Some(Blocker { reason: worded(error), exists: false }),
-            };
+                Error::ForeignFiles { .. } => return None,
+                Error::Exists(path) => {
+                    (Obstacle::Exists, format!("{}, change the name or {OVERWRITE}", self.taken(path)))
+                }
+                Error::InsideDataset(dataset) => (Obstacle::Fault, format!("{} is a dataset", address::name(dataset))),
+                error => (Obstacle::Fault, worded(error)),
+            }
         };
-        Some(Blocker { reason, exists: false })
+        Some(Blocker { reason, kind })
     }
 
     /// Begins the sentence about an output that exists, which this window may just have saved with others.
@@ -128,6 +150,10 @@ impl State {
     }
 
     fn trouble_with_plan(&self, error: &Error) -> Trouble {
+        let is_the_destination = matches!(error, Error::InsideDataset(dataset) if *dataset == self.destination.path());
+        if is_the_destination && !self.is_on("append") {
+            return Trouble::of(error, Cure::Append);
+        }
         let mut trouble = Trouble::of(error, self.key_at_fault(error).map_or(Cure::None, Cure::RemoveKey));
         // The dataset's keys and columns are nowhere in the form, so it must be named.
         if self.is_on("append") {
@@ -145,10 +171,17 @@ impl State {
         found.extend(
             state.and_then(|state| state.layer.as_ref().err()).map(|error| Trouble::of(error, Cure::RemoveSource)),
         );
-        let estimate = self.focus().map(|focus| &focus.estimate);
-        let bad =
-            estimate.and_then(|estimate| estimate.first_bad.clone()).filter(|_| !source.options.read.skip_bad_rows);
-        found.extend(bad.map(|error| Trouble::of(&error, Cure::None)));
+        if !source.options.read.skip_bad_rows && found.is_empty() {
+            // A merge's first bad row may be another layer's.
+            let own = state
+                .and_then(|state| Some(Garbled { origin: state.entry.origin.clone(), bytes: state.undecodable()? }));
+            let own = own.map(|own| Trouble { text: NO_ENCODING.into(), stops_job: true, cure: Cure::Encoding(own) });
+            let first = self.focus().and_then(|focus| focus.estimate.first_bad.as_ref());
+            found.extend(own.or(first.map(|error| Trouble::of(error, Cure::None))));
+        }
+        if state.is_some_and(|state| state.ticked && state.layer.is_ok() && state.lacks_coordinates()) {
+            found.push(Trouble { text: NO_COORDINATES.into(), stops_job: false, cure: Cure::Coordinates });
+        }
         let failure = self.failure.as_ref().filter(|(_, options)| found.is_empty() && *options == source.options);
         found.extend(failure.map(|(error, _)| Trouble::of(error, Cure::None)));
         let planned = self
@@ -157,16 +190,24 @@ impl State {
             .as_ref()
             .filter(|error| found.is_empty() && !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
         found.extend(planned.map(|error| self.trouble_with_plan(error)));
-        if let Some(bytes) = source
-            .undecodable
-            .clone()
-            .filter(|_| !found.iter().any(|trouble| matches!(trouble.cure, Cure::Encoding(_))))
+        if let Some((_, garbled)) = self.trying.as_ref().filter(|(place, _)| Some(*place) == self.selected)
+            && !found.iter().any(|trouble| matches!(trouble.cure, Cure::Encoding(_)))
         {
-            found.push(Trouble {
-                text: "Check in the table that the text reads correctly.".into(),
-                stops_job: false,
-                cure: Cure::Encoding(bytes),
-            });
+            let (text, cure) = ("Check that the text reads correctly.".into(), Cure::Encoding(garbled.clone()));
+            found.insert(
+                found.iter().take_while(|trouble| trouble.stops_job).count(),
+                Trouble { text, stops_job: false, cure },
+            );
+        }
+        for trouble in &mut found {
+            // What a wrong encoding has made of the text is no use for trying another.
+            if let Cure::Encoding(garbled) = &mut trouble.cure
+                && let Some(first) =
+                    state.filter(|state| state.entry.origin == garbled.origin).and_then(|state| state.garbled.as_ref())
+                && std::str::from_utf8(&garbled.bytes).is_ok()
+            {
+                garbled.bytes.clone_from(first);
+            }
         }
         let questions = self.focus().and_then(|focus| focus.questions.as_ref());
         found.extend(questions.into_iter().flat_map(Questions::troubles).cloned());
@@ -186,8 +227,8 @@ impl State {
 
     /// Stops showing a problem of the selected output that does not stop the job.
     pub fn dismiss(&mut self, trouble: &Trouble) {
-        if let (Cure::Encoding(_), Some((source, _))) = (&trouble.cure, self.selected) {
-            self.sources[source].undecodable = None;
+        if let Cure::Encoding(_) = trouble.cure {
+            self.trying = None;
             return;
         }
         let questions = self.focus().and_then(|focus| focus.questions.as_ref());

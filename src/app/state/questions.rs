@@ -1,8 +1,8 @@
 //! What the sample of an output gives reason to ask before it is converted, whether or not its layer is selected.
 
-use geoparquet_writer::Job;
 use geoparquet_writer::plan::Estimate;
 use geoparquet_writer::run::{NoteKind, Remedy};
+use geoparquet_writer::{Error, Job};
 
 use super::State;
 use super::problems::{Cure, Trouble};
@@ -18,7 +18,8 @@ pub struct Questions {
     job: Job,
     /// Begins a sentence about this output, where its job has several.
     prefix: String,
-    bad_row: Option<Trouble>,
+    /// The origin of the layer that has a bad row.
+    bad_layer: Option<String>,
     /// Worst first, each with whether a finished job's notes would say it too.
     asked: Vec<(Trouble, bool)>,
 }
@@ -39,9 +40,11 @@ impl Questions {
         asked.extend(from_notes(estimate).map(|trouble| (trouble, true)));
         let asks_for_a_crs = asked.iter().any(|(trouble, _)| trouble.cure == Cure::Remedy(Remedy::SetSourceCrs));
         asked.extend(doubt.filter(|_| !asks_for_a_crs).map(|doubt| (doubt, false)));
-        let bad_row = estimate.first_bad.as_ref().filter(|_| !job.options.read.skip_bad_rows);
-        let bad_row = bad_row.map(|error| Trouble::of(error, Cure::None));
-        (bad_row.is_some() || !asked.is_empty()).then(|| Self { places, job: job.clone(), prefix, bad_row, asked })
+        let bad_layer = match &estimate.first_bad {
+            Some(Error::BadRow { origin, .. }) if !job.options.read.skip_bad_rows => Some(origin.clone()),
+            _ => None,
+        };
+        (bad_layer.is_some() || !asked.is_empty()).then(|| Self { places, job: job.clone(), prefix, bad_layer, asked })
     }
 
     pub fn troubles(&self) -> impl Iterator<Item = &Trouble> {
@@ -86,17 +89,24 @@ fn from_notes(estimate: &Estimate) -> impl Iterator<Item = Trouble> {
 }
 
 impl State {
-    /// What the list of sources says of a layer that has a question open.
+    /// What the list of sources says of a ticked layer that has a question open.
     pub fn flag_of(&self, place: (usize, usize)) -> Option<&'static str> {
-        let questions = self.preview.questions.iter().find(|questions| questions.places.contains(&place))?;
-        let mut open = questions.bad_row.iter().chain(questions.troubles());
-        Some(match open.find(|trouble| !self.is_dismissed(place, trouble))?.cure {
-            Cure::SwapAxes => "Check X and Y",
-            Cure::Encoding(_) => "Check the text",
-            Cure::Remedy(Remedy::SetSourceCrs) => "Check the CRS",
-            Cure::Remedy(Remedy::SetDateFormat(_)) => "Check the dates",
-            Cure::Remedy(Remedy::SetDecimalSeparator) => "Check the numbers",
-            _ => "Has bad rows",
+        let source = &self.sources[place.0];
+        let state = Some(&source.layers[place.1]).filter(|state| state.ticked)?;
+        let questions = self.preview.questions.iter().find(|questions| questions.places.contains(&place));
+        let facts = [
+            (state.undecodable().is_some() && !source.options.read.skip_bad_rows, "Check the text"),
+            (questions.is_some_and(|of| of.bad_layer.as_ref() == Some(&state.entry.origin)), "Has bad rows"),
+            (state.lacks_coordinates(), "No coordinates"),
+            (state.lacks_crs(), "No CRS"),
+        ];
+        facts.into_iter().find_map(|(holds, flag)| holds.then_some(flag)).or_else(|| {
+            Some(match questions?.troubles().find(|trouble| !self.is_dismissed(place, trouble))?.cure {
+                Cure::SwapAxes => "Check X and Y",
+                Cure::Remedy(Remedy::SetDateFormat(_)) => "Check the dates",
+                Cure::Remedy(Remedy::SetDecimalSeparator) => "Check the numbers",
+                _ => "Check the CRS",
+            })
         })
     }
 

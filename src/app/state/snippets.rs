@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::queue::Work;
 
-/// The tool's name and its code, for the job's first file or dataset.
+/// The tool's name and its code, for the job's first file or dataset that has shapes.
 pub fn snippets(work: &Work, report: &Report) -> Vec<(&'static str, String)> {
-    let Some(first) = report.files.first().map(|file| &file.path) else { return Vec::new() };
+    let with_shapes = report.files.iter().find(|file| file.bbox.is_some());
+    let Some(first) = with_shapes.or(report.files.first()).map(|file| &file.path) else { return Vec::new() };
     let (is_dataset, hive) = match work {
         Work::Convert(job, _) => (
             job.options.is_dataset(),
@@ -22,7 +23,8 @@ pub fn snippets(work: &Work, report: &Report) -> Vec<(&'static str, String)> {
             (true, first.strip_prefix(dataset).unwrap_or(first).to_string_lossy().contains('='))
         }
     };
-    let dataset = report.outputs.first().unwrap_or(work.output());
+    let dataset = report.outputs.iter().find(|output| first.starts_with(output)).or(report.outputs.first());
+    let dataset = dataset.unwrap_or(work.output());
     let path = if is_dataset { dataset } else { first };
     let has = |wanted: fn(&NoteKind) -> bool| is_dataset && hive && report.notes.iter().any(|note| wanted(&note.kind));
     let keys = if has(|kind| matches!(kind, NoteKind::NumericLookingKey { .. })) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use geoparquet_writer::inspect::{ParquetFacts, Validation};
 use geoparquet_writer::job::{CloudOptions, Pair, ReadOptions};
 use geoparquet_writer::plan::{Sample, file_names};
-use geoparquet_writer::run::address;
+use geoparquet_writer::run::{Problem, address};
 use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
 use geoparquet_writer::{Error, Monitor, Options, Result, validate};
 
@@ -23,10 +23,6 @@ pub struct Source {
     pub error: Option<Error>,
     /// Whether it has been sent to the queue, so that the next source takes its place.
     pub queued: bool,
-    /// Text that could not be decoded, kept while the user tries encodings on it.
-    pub undecodable: Option<Vec<u8>>,
-    /// To choose coordinates by: the first rows of each table that has had none, by its name.
-    first_rows: HashMap<String, Vec<TableColumn>>,
     /// For a Parquet file or dataset.
     pub parquet: Option<ParquetState>,
     /// The folder that holds it, which for a wildcard or a file in an archive is known only once it is open.
@@ -41,8 +37,7 @@ pub struct Source {
 type OpeningOptions = (ReadOptions, Vec<String>, Option<CloudOptions>);
 
 struct Opened {
-    layers: Vec<(LayerEntry, Result<Layer>)>,
-    first_rows: Vec<(String, Vec<TableColumn>)>,
+    layers: Vec<LayerState>,
     parquet: Option<ParquetFacts>,
     folder: Option<PathBuf>,
 }
@@ -58,6 +53,10 @@ pub struct LayerState {
     pub ticked: bool,
     pub layer: Result<Arc<Layer>>,
     pub sample: Option<Arc<Sample>>,
+    /// The first text that could not be decoded, to try encodings on. It outlasts its cure.
+    pub garbled: Option<Vec<u8>>,
+    /// To choose coordinates by: its first rows, if it is a table that has had none.
+    pub first_rows: Option<Arc<[TableColumn]>>,
     /// The texts of the questions that were answered with "keep it".
     pub dismissed: Vec<String>,
     sampling: Option<Background<Sample>>,
@@ -65,22 +64,9 @@ pub struct LayerState {
 
 impl Source {
     pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
-        let (layers, error, queued, undecodable, first_rows, parquet, opening, opened_with) = Default::default();
+        let (layers, error, queued, parquet, opening, opened_with) = Default::default();
         let folder = path.parent().filter(|_| !address::is_url(&path)).map(PathBuf::from);
-        Self {
-            path,
-            options,
-            folder,
-            layers,
-            error,
-            queued,
-            undecodable,
-            first_rows,
-            parquet,
-            wanted,
-            opening,
-            opened_with,
-        }
+        Self { path, options, folder, layers, error, queued, parquet, wanted, opening, opened_with }
     }
 
     pub fn name(&self) -> String {
@@ -111,10 +97,6 @@ impl Source {
     /// Whether a thread is opening it now. Others may wait their turn.
     pub fn has_a_thread(&self) -> bool {
         self.opening.is_some()
-    }
-
-    pub fn first_rows_of(&self, layer: &LayerState) -> &[TableColumn] {
-        self.first_rows.get(&layer.entry.name).map_or(&[], Vec::as_slice)
     }
 
     pub fn is_broken(&self) -> bool {
@@ -179,26 +161,21 @@ impl Source {
     fn take(&mut self, opened: Opened, wake: &Wake) {
         let old = std::mem::take(&mut self.layers);
         let earlier: HashMap<_, _> = old.iter().map(|old| ((&old.entry.name, &old.entry.origin), old)).collect();
-        let state = |(entry, layer): (LayerEntry, Result<Layer>)| {
-            let before = earlier.get(&(&entry.name, &entry.origin)).copied();
-            let usual = if self.wanted.is_empty() {
-                entry.is_taken_by_default()
-            } else {
-                self.wanted.iter().any(|name| entry.answers_to(name))
-            };
-            LayerState {
-                ticked: before.map_or(usual, |old| old.ticked),
-                dismissed: before.map(|old| old.dismissed.clone()).unwrap_or_default(),
-                entry,
-                layer: layer.map(Arc::new),
-                sample: None,
-                sampling: None,
+        let state = |mut new: LayerState| {
+            match earlier.get(&(&new.entry.name, &new.entry.origin)) {
+                Some(old) => {
+                    (new.ticked, new.dismissed) = (old.ticked, old.dismissed.clone());
+                    new.garbled = old.garbled.clone().or(new.garbled);
+                    new.first_rows = new.first_rows.or(old.first_rows.clone());
+                }
+                None if self.wanted.is_empty() => {}
+                None => new.ticked = self.wanted.iter().any(|name| new.entry.answers_to(name)),
             }
+            new
         };
         (self.layers, self.error) = (opened.layers.into_iter().map(state).collect(), None);
         discard(old);
         self.folder = opened.folder;
-        self.first_rows.extend(opened.first_rows);
         if self.parquet.as_ref().map(|parquet| &parquet.facts) != opened.parquet.as_ref() {
             self.parquet = opened.parquet.map(|facts| ParquetState { facts, validation: None, validating: None });
             // Reading all of a bucket's dataset costs money, and so waits to be asked for.
@@ -226,18 +203,16 @@ fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
     let catalog = Catalog::list(&[path.into()], None, options)?;
     let layers = catalog.open_all(options, monitor)?;
     let is_geoparquet = matches!(layers.as_slice(), [Ok(layer)] if layer.format() == "GeoParquet");
-    let layers: Vec<_> = catalog.entries.into_iter().zip(layers).collect();
-    let asking = layers.iter().filter(|(_, layer)| matches!(layer, Err(Error::NoCoordinates { .. })));
+    let layers = catalog.entries.into_iter().zip(layers).map(|(entry, layer)| LayerState::new(entry, layer, options));
     Ok(Opened {
-        first_rows: asking.filter_map(|(entry, _)| Some((entry.name.clone(), first_rows(entry, options)?))).collect(),
-        layers,
+        layers: layers.collect(),
         folder: path.ancestors().skip(1).find(|folder| !address::is_url(path) && folder.is_dir()).map(PathBuf::from),
         parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
 }
 
 /// The first rows of a table whose coordinates are not yet chosen.
-fn first_rows(entry: &LayerEntry, options: &Options) -> Option<Vec<TableColumn>> {
+fn first_rows(entry: &LayerEntry, options: &Options) -> Option<Arc<[TableColumn]>> {
     const ROWS: usize = 100;
     let (mut plain, stop, mut early) = (options.clone(), Monitor::default(), None);
     plain.read.no_geometry = true;
@@ -251,6 +226,35 @@ fn first_rows(entry: &LayerEntry, options: &Options) -> Option<Vec<TableColumn>>
 }
 
 impl LayerState {
+    fn new(entry: LayerEntry, layer: Result<Layer>, options: &Options) -> Self {
+        let (ticked, layer) = (entry.is_taken_by_default(), layer.map(Arc::new));
+        let (sample, garbled, first_rows, dismissed, sampling) = Default::default();
+        let mut state = Self { entry, ticked, layer, sample, garbled, first_rows, dismissed, sampling };
+        state.first_rows = state.lacks_coordinates().then(|| self::first_rows(&state.entry, options)).flatten();
+        state.garbled = state.undecodable();
+        state
+    }
+
+    pub fn lacks_coordinates(&self) -> bool {
+        self.layer
+            .as_ref()
+            .map_or_else(|error| matches!(error, Error::NoCoordinates { .. }), |layer| layer.lacks_coordinates())
+    }
+
+    /// The columns that coordinates were asked for among.
+    pub fn asked_columns(&self) -> impl Iterator<Item = &String> {
+        self.first_rows.iter().flat_map(|columns| columns.iter()).map(|column| &column.name)
+    }
+
+    /// The first text that cannot be decoded as it is read now.
+    pub fn undecodable(&self) -> Option<Vec<u8>> {
+        let bad = match &self.layer {
+            Err(Error::BadRow { row, .. }) => row,
+            _ => self.sample.as_ref()?.first_bad.as_ref()?,
+        };
+        if let Problem::Undecodable { bytes, .. } = &bad.problem { Some(bytes.clone()) } else { None }
+    }
+
     pub fn is_sampling(&self) -> bool {
         self.sampling.is_some()
     }
@@ -274,6 +278,7 @@ impl LayerState {
             Some(Err(error)) => self.layer = Err(error),
             None => return false,
         }
+        self.garbled = self.garbled.take().or_else(|| self.undecodable());
         true
     }
 

@@ -11,10 +11,11 @@ use crate::state::State;
 
 /// What people might type anywhere. Each setting takes those that are valid for it.
 #[rustfmt::skip]
-const TYPED: [&str; 30] = [
+const TYPED: [&str; 31] = [
     "1", "7", "100000", "0.05", "64MB", "3MiB", "kind", "name,kind", "month:opened", "h3:4", "hilbert", "EPSG:3857",
     "latin1", "Europe/Paris", "name=it's \"so\"", "kind=zstd:5", "kind=off", "kind=page", "lon=text", "-9999", "--force",
     "$(date) `x` \\", "name = 'O''Hare' AND lon > -1", "-10,-5,10,60", "東京 駅", "a\nb", " padded ", "#;&|*?", "~", "",
+    "a: b:encoding=gbk",
 ];
 
 #[test]

@@ -113,7 +113,7 @@ fn a_dataset_shows_its_facts_and_is_appended_to_and_compacted() {
         .chooses("Compression", "ZSTD")
         .clicks("Convert")
         .clicks("Clear finished jobs")
-        .sees("is already added");
+        .sees("stops is added");
     assert!(!user.can("Convert") && user.presses(Modifiers::COMMAND, Key::R).can("Convert"));
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 4 files").clicks("Compact");
     User::opens(folder.path(), &dataset).sees("checked 6 rows in 2 files");
@@ -194,7 +194,6 @@ fn a_poor_layout_is_pointed_out_and_its_snippets_read_it_rightly() {
 #[test]
 fn a_destination_suits_what_is_on_the_disk() {
     let folder = tempdir().unwrap();
-    fs::create_dir(folder.path().join("tile")).unwrap();
     file(folder.path(), "tile/stops.csv", STOPS);
     let mut user = User::opens(folder.path(), &[folder.path().join("t*/stops.csv")]);
     assert_eq!(user.state().destination.path(), folder.path().join("stops.parquet"));
@@ -209,7 +208,6 @@ fn a_destination_suits_what_is_on_the_disk() {
 #[test]
 fn the_result_s_boxes_are_those_of_one_layer() {
     let folder = tempdir().unwrap();
-    fs::create_dir(folder.path().join("in")).unwrap();
     file(folder.path(), "in/a.csv", STOPS);
     file(folder.path(), "in/b.csv", points(2500));
     let mut user = User::opens(folder.path(), &[folder.path().join("in")]);

@@ -31,6 +31,7 @@ fn points(rows: usize) -> String {
 
 /// Writes a file, and gives its path.
 fn file(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+    std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
     std::fs::write(folder.join(name), bytes).unwrap();
     folder.join(name)
 }

@@ -12,7 +12,6 @@ use crate::state::queue::Status;
 #[test]
 fn a_cancelled_job_leaves_nothing() {
     let folder = tempdir().unwrap();
-    fs::create_dir(folder.path().join("data")).unwrap();
     let mut user = User::opens(folder.path(), &[file(folder.path(), "data/many.csv", points(400_000))]);
     user.control("Convert").click_accesskit();
     user.waits_until(|window| window.state.queue.running().is_some()).clicks("Cancel").sees("Cancelled: many");

@@ -70,13 +70,13 @@ fn row(ui: &mut Ui, state: &mut State, index: usize, column: &Column, kept: bool
     }
     cell(ui, widths[0], |ui| drop(kit::line(ui, kit::strong(name))));
     cell(ui, widths[1], |ui| {
-        let mut text = state.value_for_name("rename", name).unwrap_or_default();
+        let mut text = state.value_for_column("rename", name).unwrap_or_default();
         if kit::text_field(ui, &format!("Rename {name}"), &mut text, "", false, false).changed() {
             state.rename_column(name, Some(text.as_str()).filter(|text| !text.trim().is_empty()));
         }
     });
     cell(ui, widths[2], |ui| {
-        let (chosen, own) = (state.value_for_name("type", name), type_name(column.field.data_type()));
+        let (chosen, own) = (state.value_for_column("type", name), type_name(column.field.data_type()));
         let dates = [("date, day first", true), ("date, month first", false)].into_iter().filter(|_| own == "text");
         let dates = dates.map(|(label, day_first)| (label.to_string(), Some(state.date_type(name, day_first))));
         let as_it_is = (if chosen.is_some() { "As in the source".into() } else { own.clone() }, None);
@@ -88,7 +88,7 @@ fn row(ui: &mut Ui, state: &mut State, index: usize, column: &Column, kept: bool
         if let (_, Some(wanted)) =
             kit::select(ui, &format!("Type of {name}"), chosen.as_ref().unwrap_or(&own), widths[2], items)
         {
-            state.set_for_name("type", name, wanted.as_deref());
+            state.set_for_column("type", name, wanted.as_deref());
         }
     });
     let example = state.selected_layer().and_then(|layer| layer.sample.as_ref()?.example(index));

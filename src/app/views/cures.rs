@@ -9,7 +9,7 @@ use super::fields;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{PAD, ROW, SMALL};
 use crate::map::Doubt;
-use crate::state::problems::{Cure, Trouble};
+use crate::state::problems::{Cure, Garbled, Trouble};
 use crate::state::sources::LayerState;
 use crate::state::{Dialog, State};
 
@@ -42,33 +42,37 @@ pub fn show(ui: &mut Ui, state: &mut State, troubles: &[Trouble]) {
 }
 
 fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Trouble>) {
-    let is_for_several = trouble.cure == Cure::Remedy(Remedy::SetSourceCrs) && state.crs_is_for_several();
-    let scope = if is_for_several { " It will apply to every layer of this source that has none." } else { "" };
+    let is_for_all = state.setting_for(trouble) == Some("missing-crs") && state.is_on("merge");
+    let scope = if is_for_all { " It will apply to every layer that has none." } else { "" };
     kit::banner(
         ui,
         if trouble.stops_job { Tone::Danger } else { Tone::Warning },
         &format!("{}{scope}", trouble.text),
         |ui| {
             let pickers = |ui: &mut Ui, state: &mut State| {
-                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::show(ui, state, name)))
+                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::coordinate(ui, state, name)))
             };
             match &trouble.cure {
                 Cure::Coordinates => pickers(ui, state),
                 // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
-                Cure::Remedy(Remedy::SkipBadRows) if state.is_on("x") || state.is_on("wkt") => pickers(ui, state),
-                Cure::Encoding(bytes) => encodings(ui, state, bytes),
+                Cure::Remedy(Remedy::SkipBadRows) if state.correction("x").or(state.correction("wkt")).is_some() => {
+                    pickers(ui, state)
+                }
+                Cure::Encoding(garbled) => encodings(ui, state, trouble, garbled),
                 Cure::Remedy(Remedy::SetSourceCrs) => {
                     crs_search(ui, state, 4.5, false).into_iter().for_each(|code| state.correct_crs(&code))
                 }
                 _ => {}
             }
             let actions = actions(state, trouble);
-            if !actions.is_empty() {
+            let shared = state.setting_for(trouble).filter(|setting| state.may_spread(setting));
+            if !actions.is_empty() || shared.is_some() {
                 ui.horizontal_wrapped(|ui| {
                     actions
                         .into_iter()
                         .filter(|(label, _)| kit::button(ui, label).clicked())
-                        .for_each(|(_, act)| act(state))
+                        .for_each(|(_, act)| act(state));
+                    shared.into_iter().for_each(|setting| spread(ui, state, setting));
                 });
             }
             if let Some(gist) = next.and_then(|next| next.text.split_inclusive(". ").next()) {
@@ -76,6 +80,15 @@ fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Troub
             }
         },
     );
+}
+
+fn spread(ui: &mut Ui, state: &mut State, setting: &'static str) {
+    let on = state.spreading == Some(setting);
+    let label =
+        if setting == "missing-crs" { "For all layers without a CRS" } else { "For all layers with this problem" };
+    if kit::check(ui, on, label, true).clicked() {
+        state.spread((!on).then_some(setting));
+    }
 }
 
 fn narrow(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
@@ -97,8 +110,12 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
     let set = |label, name: &'static str, word: &'static str| -> Action {
         (label, Box::new(move |state| state.set(name, &[word])))
     };
+    let correct = |label, name: &'static str, word: &'static str| -> Action {
+        (label, Box::new(move |state| state.correct(name, Some(word))))
+    };
     let mut actions: Vec<Action> = match &trouble.cure {
-        Cure::Coordinates => vec![set("It has no coordinates", "no-geometry", "true")],
+        Cure::Coordinates => return vec![correct("It has no coordinates", "no-geometry", "true")],
+        Cure::Append => vec![("Append to it", Box::new(|state| state.switch("append", true)))],
         Cure::SwapAxes => vec![("Swap them", Box::new(State::swap_x_and_y))],
         Cure::RemoveKey(key) => {
             let key = key.clone();
@@ -133,8 +150,8 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
             vec![set("Drop the measures", "drop-m", "true"), set("Write GeoParquet 2.0", "geoparquet-version", "2.0")]
         }
         Cure::Remedy(Remedy::SetDecimalSeparator) => vec![
-            set("1,234 is over a thousand", "decimal-separator", "point"),
-            set("1,234 is under two", "decimal-separator", "comma"),
+            correct("1,234 is over a thousand", "decimal-separator", "point"),
+            correct("1,234 is under two", "decimal-separator", "comma"),
         ],
         Cure::Remedy(Remedy::AllowSchemaChange) => vec![set("Allow the columns to differ", "schema-change", "full")],
         Cure::Remedy(Remedy::SetTargetCrs) => vec![
@@ -148,7 +165,7 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         Cure::Remedy(Remedy::SetDateFormat(column)) => {
             let read = |label, day_first| -> Action {
                 let (column, wanted) = (column.clone(), state.date_type(column, day_first));
-                (label, Box::new(move |state| state.set_for_name("type", &column, Some(&wanted))))
+                (label, Box::new(move |state| state.set_for_column("type", &column, Some(&wanted))))
             };
             vec![read("The day is first", true), read("The month is first", false)]
         }
@@ -170,9 +187,9 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
     actions
 }
 
-/// The encodings that can decode the bytes, each with what it makes of them.
-fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
-    let current = state.chosen_encoding();
+/// The encodings that can decode the bytes, each with what it makes of them. Choosing one again confirms it.
+fn encodings(ui: &mut Ui, state: &mut State, trouble: &Trouble, garbled: &Garbled) {
+    let current = state.correction("encoding");
     ui.label("Which of these reads correctly?");
     // Once there are rows to check, they need the room.
     let height = ROW * if state.focus().is_some_and(|focus| focus.estimate.rows > 0) { 4.5 } else { 10.5 };
@@ -180,18 +197,15 @@ fn encodings(ui: &mut Ui, state: &mut State, bytes: &[u8]) {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (name, script) in ENCODINGS {
             let Some(text) =
-                Decoder::named(name).ok().and_then(|decoder| Some(excerpt(decoder.decode(bytes)?.as_bytes())))
+                Decoder::named(name).ok().and_then(|decoder| Some(excerpt(decoder.decode(&garbled.bytes)?.as_bytes())))
             else {
                 continue;
             };
-            if choice(
-                ui,
-                &format!("{script} ({name})"),
-                &text,
-                &format!("{script} · {name}"),
-                current.as_deref() == Some(name),
-            ) {
-                state.try_encoding(name, bytes);
+            let is_chosen = current.as_deref() == Some(name);
+            match choice(ui, &format!("{script} ({name})"), &text, &format!("{script} · {name}"), is_chosen) {
+                true if is_chosen && !trouble.stops_job => state.dismiss(trouble),
+                true => state.try_encoding(name, garbled),
+                false => {}
             }
         }
     });

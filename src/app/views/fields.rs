@@ -81,29 +81,7 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
             kit::select(ui, setting.label, &value.unwrap_or(AUTOMATIC.into()), width, items)
         }
         _ if setting.placeholder.ends_with("COLUMN") && setting.input() == Input::Text => {
-            let (unset, mut columns) = if name == "sort" {
-                ("Source order", written_columns(state))
-            } else {
-                (
-                    if state.selected_layer().is_some_and(|state| state.layer.is_err()) {
-                        "Choose a column"
-                    } else {
-                        AUTOMATIC
-                    },
-                    state.source_columns(),
-                )
-            };
-            columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
-            let example = |word: &str| {
-                let column = state.source_rows().iter().find(|column| name != "sort" && column.name == word)?;
-                Some(format!("{word}  ·  {}", excerpt(column.values.iter().flatten().next()?.as_bytes())))
-            };
-            let label = |word: &str| {
-                if word == "hilbert" { "Spatial order".into() } else { example(word).unwrap_or(word.into()) }
-            };
-            let items = std::iter::once((unset.to_string(), Vec::new()))
-                .chain(columns.iter().map(|column| (label(column), vec![column.clone()])));
-            kit::select(ui, setting.label, &value.map_or(unset.into(), |word| label(&word)), width, items)
+            column_list(ui, state, name, value, width)
         }
         input => {
             let is_crs = setting.placeholder == "CRS";
@@ -136,6 +114,46 @@ pub fn editor(ui: &mut Ui, state: &mut State, name: &str, width: f32) {
     chosen.into_iter().for_each(|words| state.set(name, &words));
 }
 
+/// A banner's list of the columns to take a coordinate from, which leaves unlike layers alone.
+pub fn coordinate(ui: &mut Ui, state: &mut State, name: &'static str) {
+    labelled(ui, state, name, |ui, state| {
+        let (_, chosen) = column_list(ui, state, name, state.correction(name), ui.available_width());
+        chosen.into_iter().for_each(|words| state.correct(name, words.first().map(String::as_str)));
+    });
+}
+
+fn column_list(
+    ui: &mut Ui,
+    state: &State,
+    name: &str,
+    value: Option<String>,
+    width: f32,
+) -> (Response, Option<Vec<String>>) {
+    let (unset, mut columns) = if name == "sort" {
+        ("Source order", written_columns(state))
+    } else {
+        (
+            if state.selected_layer().is_some_and(|state| state.layer.is_err() || state.lacks_coordinates()) {
+                "Choose a column"
+            } else {
+                AUTOMATIC
+            },
+            state.source_columns(),
+        )
+    };
+    columns.splice(..0, (name == "sort").then(|| "hilbert".into()));
+    let example = |word: &str| {
+        let column = state.source_rows().iter().find(|column| name != "sort" && column.name == word)?;
+        Some(format!("{word}  ·  {}", excerpt(column.values.iter().flatten().next()?.as_bytes())))
+    };
+    let label = |word: &str| {
+        if word == "hilbert" { "Spatial order".into() } else { example(word).unwrap_or(word.into()) }
+    };
+    let items = std::iter::once((unset.to_string(), Vec::new()))
+        .chain(columns.iter().map(|column| (label(column), vec![column.clone()])));
+    kit::select(ui, setting(name).label, &value.map_or(unset.into(), |word| label(&word)), width, items)
+}
+
 fn hint(setting: &Setting) -> String {
     let examples = [
         ("compression-level", "Level"),
@@ -157,6 +175,7 @@ fn hint(setting: &Setting) -> String {
         ("bloom-ndv", "Rows per group"),
         ("null-partition", "The usual name"),
         ("batch-id", "None"),
+        ("layer-option", "roads:encoding=gbk"),
     ];
     let example = examples.into_iter().find(|(name, _)| *name == setting.name).map(|(_, hint)| hint.to_string());
     example.or(setting.default().pop()).unwrap_or_else(|| setting.placeholder.to_lowercase())

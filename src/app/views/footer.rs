@@ -8,7 +8,7 @@ use crate::look::tokens::{CONTROL, GAP, palette};
 use crate::look::{icons, kit};
 use crate::state::State;
 use crate::state::commands::Command;
-use crate::state::problems::{Blocker, OVERWRITE};
+use crate::state::problems::{Blocker, OVERWRITE, Obstacle};
 
 const HEIGHT: f32 = 54.0;
 /// A smaller saving is not worth a hint.
@@ -84,7 +84,7 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
                 state.stop_asking();
             }
         }
-        (Some(Blocker { reason, exists: true }), _) => {
+        (Some(Blocker { reason, kind: Obstacle::Exists }), _) => {
             ui.spacing_mut().item_spacing.x = 4.0;
             const LINKS_WIDTH: f32 = 150.0;
             ui.scope(|ui| {
@@ -101,7 +101,7 @@ fn status(ui: &mut Ui, state: &mut State, blocker: Option<&Blocker>) {
         }
         (Some(blocker), _) => drop(kit::line(
             ui,
-            RichText::new(&blocker.reason).color(if state.sources.is_empty() {
+            RichText::new(&blocker.reason).color(if blocker.kind == Obstacle::Idle {
                 palette(ui).muted
             } else {
                 palette(ui).danger

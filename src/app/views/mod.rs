@@ -208,7 +208,9 @@ impl eframe::App for Window {
 
 /// What a view shows while the selected layer has no preview.
 fn nothing_to_show(ui: &mut Ui, state: &State) {
-    if state.selected_layer().is_some_and(|state| state.layer.is_err()) && !state.source_rows().is_empty() {
+    if state.selected_layer().is_some_and(|state| state.layer.is_err() || state.lacks_coordinates())
+        && !state.source_rows().is_empty()
+    {
         return table::show_source(ui, state.source_rows());
     }
     kit::placeholder(

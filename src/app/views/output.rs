@@ -12,12 +12,13 @@ use crate::look::kit::{self, Tone};
 use crate::look::tokens::palette;
 use crate::state::State;
 use crate::state::preview::OutputPreview;
+use crate::state::problems::Obstacle;
 
 const LISTED_OUTPUTS: usize = 100;
 const LISTED_FOLDERS: usize = 12;
 
 pub fn show(ui: &mut Ui, state: &mut State) {
-    if state.preview.outputs.is_empty() || state.blocker().is_some_and(|blocker| !blocker.exists) {
+    if state.preview.outputs.is_empty() || state.blocker().is_some_and(|blocker| blocker.kind == Obstacle::Fault) {
         return kit::placeholder(
             ui,
             if state.is_settled() { "Nothing can be written until the problem is solved." } else { "Reading…" },
@@ -43,9 +44,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         }
         let all = state.focus().into_iter().flat_map(|focus| focus.estimate.notes.iter().cloned());
         let (on_layout, others): (Vec<Note>, Vec<Note>) = all.partition(is_poor_layout);
-        notes(ui, &on_layout);
+        notes(ui, &on_layout, state.preview.outputs.len());
         kit::card(ui, |ui| tree(ui, &state.preview.outputs));
-        notes(ui, &others);
+        notes(ui, &others, state.preview.outputs.len());
         super::codecs::show(ui, state);
     });
 }
@@ -55,9 +56,9 @@ pub fn is_poor_layout(note: &Note) -> bool {
     matches!(note.kind, TinyFiles { .. } | LargeFooter { .. } | NumericLookingKey { .. } | NullKey { .. })
 }
 
-pub fn notes(ui: &mut Ui, notes: &[Note]) {
+pub fn notes(ui: &mut Ui, notes: &[Note], outputs: usize) {
     const LISTED: usize = 40;
-    let notes = Note::labelled(notes);
+    let notes = Note::labelled(notes, outputs);
     for (layer, note) in notes.iter().take(LISTED) {
         kit::remark(
             ui,

@@ -78,7 +78,7 @@ fn main(ui: &mut Ui, state: &mut State) {
     fields::switch(ui, state, "partitioned");
     fields::show(ui, state, "partition-type");
     super::keys::show(ui, state);
-    if let Some(estimate) = state.focus().map(|focus| &focus.estimate).filter(|_| state.is_on("partitioned")) {
+    if let Some(estimate) = state.focus().map(|focus| &focus.estimate).filter(|_| state.form.options.is_dataset()) {
         let largest = estimate.folders.iter().max_by_key(|folder| folder.rows);
         let path = largest.map(|folder| estimate.output.part_path(&folder.path, 0)).unwrap_or_default();
         kit::line(ui, RichText::new(path).monospace().size(SMALL - 0.5).color(palette(ui).muted));

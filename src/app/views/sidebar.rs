@@ -60,17 +60,11 @@ fn as_many_as_fit(ui: &Ui, details: &[String]) -> String {
     texts.reduce(|shorter, longer| if fits(&longer) { longer } else { shorter }).unwrap_or_default()
 }
 
-/// What a ticked layer should be looked at for.
-fn flag(state: &State, source: usize, index: usize) -> Option<&'static str> {
-    let layer = Some(&state.sources[source].layers[index]).filter(|layer| layer.ticked)?;
-    layer.lacks_crs().then_some("No CRS").or_else(|| state.flag_of((source, index)))
-}
-
 /// Draws a source, and says whether it is to be removed.
 fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
     let (source, colours, mut remove, mut tick_all) = (&state.sources[index], palette(ui), false, None);
     let (name, several, ticked) = (source.name(), source.layers.len() > 1, source.ticked().count());
-    let mut flags = (0..source.layers.len()).filter_map(|layer| flag(state, index, layer));
+    let mut flags = (0..source.layers.len()).filter_map(|layer| state.flag_of((index, layer)));
     let (is_broken, flag) = (source.is_broken(), flags.next());
     let (glyph, icon_colour, text_colour) = match (is_broken, flag.is_some()) {
         (true, _) => (icons::CIRCLE_ALERT, colours.danger, colours.danger),
@@ -125,7 +119,7 @@ fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
     let row = kit::list_row(ui, &format!("Layer {name}"), ROW, state.selected == Some((source, index)), |ui| {
         ui.add_space(14.0);
         toggled = kit::check(ui, ticked, &format!("Convert {name}"), false).clicked();
-        let status = |ui: &mut Ui, (): &mut ()| match (&layer.layer, flag(state, source, index)) {
+        let status = |ui: &mut Ui, (): &mut ()| match (&layer.layer, state.flag_of((source, index))) {
             (Err(_), _) => drop(kit::icon(ui, icons::CIRCLE_ALERT, palette(ui).danger)),
             (_, Some(flag)) => drop(ui.label(RichText::new(flag).size(SMALL).color(palette(ui).warning))),
             _ => drop(ui.label(kit::muted(ui, rows_text(layer).unwrap_or_default()).size(SMALL))),

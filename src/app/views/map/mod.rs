@@ -54,7 +54,8 @@ impl MapView {
     }
 
     pub fn show_layer(&mut self, ui: &mut Ui, state: &mut State) {
-        let Some(focus) = state.focus() else { return super::nothing_to_show(ui, state) };
+        let has_coordinates = state.selected_layer().is_some_and(|state| !state.lacks_coordinates());
+        let Some(focus) = state.focus().filter(|_| has_coordinates) else { return super::nothing_to_show(ui, state) };
         let Some(scene) = &focus.scene.clone() else {
             return kit::placeholder(ui, "This layer has no geometry. Its rows are in the Table view.");
         };
