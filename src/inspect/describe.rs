@@ -80,6 +80,7 @@ pub fn inspect(path: &Path, options: &Options, monitor: &Monitor) -> Result<Insp
         let (source, listing) = (path.to_path_buf(), options.clone());
         let (entries, _) =
             workers.spawn(move || Catalog::list(&[source], None, &listing)).wait()?.choose(&read.layers)?;
+        Catalog::check_layer_options(entries.iter(), read)?;
         let plain = Options { read: ReadOptions { no_geometry: true, ..read.clone() }, ..Options::default() };
         let mut layers = Vec::new();
         for (entry, layer) in entries.iter().zip(Catalog::open(&entries, options, &workers)?) {
@@ -165,7 +166,7 @@ fn describe(mut layer: Layer, workers: &Workers) -> Result<LayerFacts> {
                 types: kinds.names(),
                 crs: column.crs.as_ref().map(ToString::to_string),
                 edges: column.edges,
-                bbox: rect.bounds(),
+                bbox: rect.bounds().map(|[a, b, c, d]| if layer.swaps_xy() { [b, a, d, c] } else { [a, b, c, d] }),
             }
         };
         return outcome.map(|()| LayerFacts {

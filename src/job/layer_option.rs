@@ -1,7 +1,6 @@
 //! An option for one layer alone, since the layers of a folder or a workbook may each need their own.
 
 use super::{Options, ReadOptions, Setting, Word};
-use crate::run::Error;
 
 /// The settings that a layer can have its own value of.
 #[rustfmt::skip]
@@ -13,7 +12,7 @@ const SETTINGS: [&str; 12] = [
 /// `LAYER:SETTING=VALUE`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LayerOption {
-    /// The layer's name, or its place as messages give it, which tells apart layers of one name.
+    /// The layer's name, or the end of its path, which tells apart layers of one name.
     pub layer: String,
     pub setting: &'static str,
     pub value: String,
@@ -22,9 +21,7 @@ pub struct LayerOption {
 impl LayerOption {
     fn apply(&self, options: &mut Options) -> Result<(), String> {
         let setting = Setting::named(self.setting).filter(|setting| SETTINGS.contains(&setting.name));
-        let outcome = setting.ok_or_else(usage)?.set(options, std::slice::from_ref(&self.value));
-        outcome
-            .map_err(|error| if let Error::InvalidOption { reason, .. } = error { reason } else { error.to_string() })
+        (setting.ok_or_else(usage)?.access.set)(options, std::slice::from_ref(&self.value))
     }
 }
 
@@ -52,6 +49,15 @@ impl ReadOptions {
         let layer_options = Vec::from_iter(self.layer_options.iter().filter(|own| is_meant(&own.layer)).cloned());
         layer_options.first()?;
         let mut options = Options { read: self.clone(), ..Options::default() };
+        // What the layer's own options contradict is not for it.
+        let has = |settings: &[&str]| layer_options.iter().any(|own| settings.contains(&own.setting));
+        let read = &mut options.read;
+        read.source_crs.take_if(|_| has(&["missing-crs"]));
+        read.wkt.take_if(|_| has(&["x", "y", "no-geometry"]));
+        read.no_geometry &= !has(&["x", "y", "wkt"]);
+        if has(&["wkt", "no-geometry"]) {
+            (read.x, read.y, read.z) = (None, None, None);
+        }
         // A wrong value is reported by `Options::check`.
         layer_options.iter().for_each(|own| drop(own.apply(&mut options)));
         Some(Self { layer_options, ..options.read })

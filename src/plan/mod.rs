@@ -80,7 +80,7 @@ impl Plan {
         let joins = job.options.existing.mode.joins_dataset();
         check_layer_count(job, layers.iter().map(|layer| &layer.entry.name))?;
         check_names(&layers.iter().map(output::shape_of).collect::<Vec<_>>(), &job.options.shape)?;
-        check_layer_options(job, &layers)?;
+        Catalog::check_layer_options(layers.iter().map(|layer| &layer.entry), &job.options.read)?;
         check_crs_is_meant_for_all(&layers)?;
         let sources: Vec<PathBuf> = layers.iter().map(|layer| layer.entry.path.clone()).collect();
         // Writers of one dataset must agree on its lock, by whichever link they reach it.
@@ -152,21 +152,13 @@ fn check(job: &Job) -> Result<()> {
     }
 }
 
-/// An option for a misspelt layer would leave the real one wrong.
-fn check_layer_options(job: &Job, layers: &[Layer]) -> Result<()> {
-    let mut names = job.options.read.layer_options.iter().map(|own| &own.layer);
-    let Some(name) = names.find(|name| !layers.iter().any(|layer| layer.entry.is_meant_by(name))) else {
-        return Ok(());
-    };
-    Err(Error::NoSuchLayer { name: name.clone(), known: layers.iter().map(|layer| layer.entry.name.clone()).collect() })
-}
-
 /// A CRS that is given for the layers without one would mislabel those that have their own.
 fn check_crs_is_meant_for_all(layers: &[Layer]) -> Result<()> {
     let Some(without) = layers.iter().find(|layer| !layer.geometries.is_empty() && layer.own_crs.is_none()) else {
         return Ok(());
     };
-    let Some((with, own)) = layers.iter().find_map(|layer| Some((layer, layer.replaced_crs()?))) else { return Ok(()) };
+    let mut unnamed = layers.iter().filter(|layer| layer.option_for("source-crs") == "source-crs");
+    let Some((with, own)) = unnamed.find_map(|layer| Some((layer, layer.replaced_crs()?))) else { return Ok(()) };
     Err(Error::CrsForSome {
         without: without.entry.name.clone(),
         with: with.entry.name.clone(),

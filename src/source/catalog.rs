@@ -1,5 +1,6 @@
 //! The layers in a job's sources, and the choice of a reader for each.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +12,8 @@ use crate::job::{Options, ReadOptions, ReaderChoice};
 use crate::run::{Error, NoteKind, Notes, Result, Workers, address};
 use crate::storage::StoredFile;
 use crate::values::names;
+
+const SEPARATORS: [char; 2] = ['/', '\\'];
 
 /// A layer that is known by name, but not yet opened.
 #[derive(Clone)]
@@ -74,12 +77,26 @@ impl LayerEntry {
 
     /// Whether a job can mean it by this name, in any letter case.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.names().any(|own| names::folded(own) == names::folded(name))
+        self.is_meant_by(name) || self.names().any(|own| names::folded(own) == names::folded(name))
     }
 
-    /// Whether an option for one layer can mean it by this: exactly its name, or its origin.
+    /// Whether this is exactly its name, or the end of its origin, which tells apart files of one name.
     pub fn is_meant_by(&self, layer: &str) -> bool {
-        self.name == layer || self.origin == layer
+        let is_whole = |folder: &str| folder.is_empty() || folder.ends_with(SEPARATORS);
+        self.name == layer || self.origin.strip_suffix(layer).is_some_and(is_whole)
+    }
+
+    /// For each entry, the shortest text that means it and none of the others.
+    pub fn distinct_names<'a>(entries: impl Iterator<Item = &'a Self>) -> Vec<String> {
+        let spellings = |entry: &'a Self| {
+            let starts = entry.origin.rmatch_indices(SEPARATORS).map(|(at, _)| at + 1).chain([0]);
+            let ends = starts.map(|at| &entry.origin[at..]).filter(|end| *end != entry.name && !end.is_empty());
+            std::iter::once(entry.name.as_str()).chain(ends)
+        };
+        let (entries, mut uses) = (Vec::from_iter(entries), HashMap::<&str, usize>::new());
+        entries.iter().copied().flat_map(spellings).for_each(|text| *uses.entry(text).or_default() += 1);
+        let name = |entry: &'a Self| spellings(entry).find(|text| uses[text] == 1).unwrap_or(&entry.origin).into();
+        entries.into_iter().map(name).collect()
     }
 
     fn names(&self) -> impl Iterator<Item = &String> {
@@ -166,7 +183,8 @@ impl Catalog {
         for name in wanted {
             let mut found: Vec<usize> =
                 (0..self.entries.len()).filter(|at| self.entries[*at].answers_to(name)).collect();
-            let is_exact = |at: &usize| self.entries[*at].names().any(|own| own == name);
+            let is_exact =
+                |at: &usize| self.entries[*at].is_meant_by(name) || self.entries[*at].alias.as_ref() == Some(name);
             if found.iter().any(is_exact) {
                 found.retain(is_exact);
             }
@@ -187,6 +205,18 @@ impl Catalog {
             notes.count(self.left_out.len(), || NoteKind::FilesLeftOut { names: self.left_out.clone() });
         }
         Ok((chosen.into_iter().map(|at| self.entries[at].clone()).collect(), notes))
+    }
+
+    /// An option for a misspelt layer would leave the real one wrong.
+    pub(crate) fn check_layer_options<'a>(
+        entries: impl Iterator<Item = &'a LayerEntry> + Clone,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        let mut names = options.layer_options.iter().map(|own| &own.layer);
+        let Some(name) = names.find(|name| !entries.clone().any(|entry| entry.is_meant_by(name))) else {
+            return Ok(());
+        };
+        Err(Error::NoSuchLayer { name: name.clone(), known: LayerEntry::distinct_names(entries) })
     }
 
     /// Opens every layer, each with its own outcome.
@@ -229,19 +259,35 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
     let (bytes, count) = (paths.into_iter().map(|path| size_on_disk(path)).sum::<u64>(), entries.len() as u64);
     let (Found::Dataset { root: location, .. } | Found::File { location, .. }) = found;
     let checksums = Checksums::of(location, passed);
-    for (at, entry) in entries.iter_mut().enumerate() {
+    for entry in &mut entries {
         (entry.bytes, entry.checksums) = (bytes / count, checksums.clone());
         if count > 1 {
             entry.origin = format!("{}, layer '{}'", entry.origin, entry.name);
         }
-        // A reader keeps the options that it is listed with, so a layer with its own is listed again.
-        if let (Some(own), Found::File { neighbours, .. }) = (options.for_layer(|name| entry.is_meant_by(name)), found)
-        {
-            let again = file_entries(location, neighbours, &own)?.into_iter().nth(at);
-            entry.open = again.ok_or_else(|| Error::unreadable(&entry.origin, "it keeps changing"))?.open;
-        }
+    }
+    if let Found::File { neighbours, .. } = found {
+        relist(&mut entries, options, |own| file_entries(location, neighbours, own))?;
     }
     Ok(entries)
+}
+
+/// A reader keeps the options that it is listed with, so the layers that have their own are taken from a new `list`.
+pub(super) fn relist(
+    entries: &mut [LayerEntry],
+    options: &ReadOptions,
+    list: impl Fn(&ReadOptions) -> Result<Vec<LayerEntry>>,
+) -> Result<()> {
+    let mut lists: Vec<(ReadOptions, Vec<LayerEntry>)> = Vec::new();
+    for (at, entry) in entries.iter_mut().enumerate() {
+        let Some(own) = options.for_layer(|name| entry.is_meant_by(name)) else { continue };
+        let own = ReadOptions { layer_options: Vec::new(), ..own };
+        if lists.iter().all(|(known, _)| *known != own) {
+            lists.push((own.clone(), list(&own)?));
+        }
+        let again = lists.iter().find(|(known, _)| *known == own).and_then(|(_, list)| list.get(at));
+        entry.open = again.ok_or_else(|| Error::unreadable(&entry.origin, "it keeps changing"))?.open.clone();
+    }
+    Ok(())
 }
 
 pub(super) fn size_on_disk(path: &Path) -> u64 {

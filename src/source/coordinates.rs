@@ -150,7 +150,7 @@ impl Coordinates {
         }
     }
 
-    /// Where the CRS is stated, the names of the columns say nothing about their range.
+    /// Where the CRS is stated or the axes are swapped, the names of the columns say nothing about their range.
     pub fn trusting_range(mut self, stated: bool) -> Self {
         if let Self::Points { check_degrees, .. } = &mut self {
             *check_degrees &= !stated;

@@ -123,6 +123,10 @@ impl Layer {
         self.raw.traits.table && self.geometries.is_empty() && !self.options.no_geometry
     }
 
+    pub fn has_chosen_encoding(&self) -> bool {
+        self.options.encoding.is_some()
+    }
+
     pub(crate) fn swaps_xy(&self) -> bool {
         self.options.swap_xy
     }
@@ -266,7 +270,8 @@ impl Layer {
             // A table's only stated geometry is the `.prj` file beside it.
             let beside =
                 self.raw.traits.table.then(|| self.geometries.pop()).flatten().and_then(|geometry| geometry.crs);
-            self.coordinates = Some(coordinates.trusting_range(beside.is_some() || self.options.source_crs.is_some()));
+            let is_stated = beside.is_some() || self.options.source_crs.is_some() || self.options.swap_xy;
+            self.coordinates = Some(coordinates.trusting_range(is_stated));
             self.geometries.insert(0, GeometryColumn::planar(beside.or(crs)));
         }
         self.own_crs = self.crs().cloned();
@@ -281,7 +286,7 @@ impl Layer {
     }
 
     /// The option that its value of a setting comes from.
-    fn option_for(&self, setting: &'static str) -> &'static str {
+    pub(crate) fn option_for(&self, setting: &'static str) -> &'static str {
         let is_own = |own: &LayerOption| own.setting == setting && self.entry.is_meant_by(&own.layer);
         if self.options.layer_options.iter().any(is_own) { "layer-option" } else { setting }
     }
@@ -292,10 +297,9 @@ impl Layer {
         Ok(())
     }
 
-    /// The layer's own CRS, if one for all layers has taken its place.
+    /// The layer's own CRS, if the options have put another in its place.
     pub(crate) fn replaced_crs(&self) -> Option<&Crs> {
-        let is_for_all = self.options.source_crs.is_some() && self.option_for("source-crs") == "source-crs";
-        let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| is_for_all)?;
+        let (own, now) = self.own_crs.as_ref().zip(self.crs()).filter(|_| self.options.source_crs.is_some())?;
         (!own.is_same(now)).then_some(own)
     }
 

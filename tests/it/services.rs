@@ -196,3 +196,10 @@ fn an_empty_page_is_not_the_last() {
     });
     assert_eq!(Desk::new().convert(&format!("{server}/collections/stops")).column("n"), ["0", "2"]);
 }
+
+#[test]
+fn a_downloaded_layer_s_own_options_know_it_by_its_address() {
+    let server = serve(|_| answer(200, "name,lon,lat\nCafé,4.9,52.4\n"));
+    let table = Desk::new().convert(&format!("{server}/data/a.csv --layer-option data/a.csv:encoding=windows-1252"));
+    assert_eq!(table.column("name"), ["CafÃ©"]);
+}

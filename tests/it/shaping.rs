@@ -82,6 +82,27 @@ fn one_layer_s_crs_and_encoding_are_not_the_others() {
 }
 
 #[test]
+fn a_layer_s_own_options_win_over_the_job_s() {
+    let desk = Desk::new();
+    desk.write("in/east/a.csv", "e,n\n1,2\n");
+    desk.write("in/west/a.csv", "e,n\n1,2\n");
+    desk.write("in/codes.csv", "code\n7\n");
+    desk.run(
+        "convert in out --x e --y n --source-crs EPSG:27700 --layer-option codes:no-geometry=true \
+         --layer-option west/a.csv:missing-crs=EPSG:32631 --layer-option west/a.csv:swap-xy=true",
+    );
+    let [east, west] = ["a", "a_1"].map(|name| desk.convert(&format!("out/{name}.parquet")));
+    assert_eq!([&east, &west].map(|table| table.geometry()["crs"]["id"]["code"].clone()), [27700, 32631]);
+    assert_eq!([east.wkt(), west.wkt()], [["POINT (1 2)"], ["POINT (2 1)"]]);
+
+    desk.write("b.csv", "lon,lat\n30,120\n");
+    assert_eq!(desk.convert("b.csv --swap-xy").wkt(), ["POINT (120 30)"]);
+    let facts: serde_json::Value = serde_json::from_str(&desk.run("inspect b.csv --swap-xy --json")).unwrap();
+    assert_eq!(facts["layers"][0]["geometries"][0]["bbox"][0], 120.0);
+    desk.refuses("inspect b.csv --layer-option c:swap-xy=true", &["no layer named 'c'"]);
+}
+
+#[test]
 fn swapping_the_axes_moves_every_point_before_the_filter() {
     let desk = Desk::new();
     let rows =

@@ -1,17 +1,18 @@
 //! From the form to jobs: the destination, and one job for each source, so that one failure stops no other.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use geoparquet_writer::job::Scope;
 use geoparquet_writer::plan::{Sample, file_names, names_a_file};
 use geoparquet_writer::run::address;
-use geoparquet_writer::source::Layer;
+use geoparquet_writer::source::{Layer, LayerEntry};
 use geoparquet_writer::{Job, Options, Result};
 
 use super::State;
-use super::sources::{LayerState, Source};
+use super::layers::{LayerState, Place};
+use super::sources::Source;
 
 #[derive(Default)]
 pub struct Destination {
@@ -54,8 +55,7 @@ pub struct Draft {
 
 #[derive(Clone)]
 pub struct DraftLayer {
-    /// The indices of its source and of itself.
-    pub place: (usize, usize),
+    pub place: Place,
     pub layer: Arc<Layer>,
     pub sample: Option<Arc<Sample>>,
 }
@@ -133,14 +133,10 @@ impl State {
         }
         let mut options = self.options_for(&Vec::from_iter(taken.iter().map(|(_, source)| *source)));
         if taken.iter().any(|(_, source)| !source.chosen_layers().is_empty()) {
+            let layers = || taken.iter().flat_map(|(_, source)| &source.layers);
+            let names = LayerEntry::distinct_names(layers().map(|state| &state.entry));
             options.read.layers =
-                taken.iter().flat_map(|(_, source)| source.ticked()).map(|layer| layer.entry.name.clone()).collect();
-            // A job takes the layers of a name from all its sources.
-            let named: HashSet<&String> = options.read.layers.iter().collect();
-            let mut layers = taken.iter().flat_map(|(_, source)| &source.layers);
-            if let Some(state) = layers.find(|state| !state.ticked && named.contains(&state.entry.name)) {
-                return Err(format!("Tick '{}' in all sources or in none, since they are one job", state.entry.name));
-            }
+                layers().zip(names).filter_map(|(state, name)| state.ticked.then_some(name)).collect();
         }
         Ok(Job {
             sources: taken.iter().map(|(_, source)| source.path.clone()).collect(),

@@ -1,6 +1,7 @@
 //! Everything that the window knows and decides. Nothing here draws or knows egui, so it is tested without a window.
 
 pub mod background;
+pub mod blocker;
 pub mod check;
 pub mod cloud;
 pub mod commands;
@@ -10,6 +11,7 @@ mod errands;
 pub mod form;
 pub mod jobs;
 pub mod keys;
+pub mod layers;
 pub mod picker;
 mod polling;
 pub mod presets;
@@ -38,13 +40,13 @@ use self::converting::Checked;
 use self::errands::Errands;
 use self::form::Form;
 use self::jobs::Destination;
+use self::layers::{LayerState, Place};
 use self::picker::{Answer, Pick};
 use self::presets::PresetList;
 use self::preview::{Focus, Preview, TableColumn};
-use self::problems::Garbled;
 use self::queue::Queue;
 use self::remembered::Remembered;
-use self::sources::{LayerState, Source};
+use self::sources::Source;
 
 /// The folders and services around the window, which tests replace.
 #[derive(Clone)]
@@ -134,8 +136,7 @@ pub struct CrsSearch {
 
 pub struct State {
     pub sources: Vec<Source>,
-    /// The indices of a source and of one of its layers.
-    pub selected: Option<(usize, usize)>,
+    pub selected: Option<Place>,
     pub form: Form,
     pub destination: Destination,
     pub preview: Preview,
@@ -171,7 +172,7 @@ pub struct State {
     installing: Option<Background<()>>,
     errands: Errands,
     /// The layer whose encoding is chosen but not yet confirmed, with its text.
-    trying: Option<((usize, usize), Garbled)>,
+    trying: Option<(Place, Vec<u8>)>,
     /// The error of a job that was opened to be fixed, which a sample may not meet, and its source's options then.
     failure: Option<(geoparquet_writer::Error, Options)>,
 }
@@ -225,7 +226,11 @@ impl State {
     }
 
     pub fn selected_layer(&self) -> Option<&LayerState> {
-        self.selected_source()?.layers.get(self.selected?.1)
+        self.layer_at(self.selected?)
+    }
+
+    fn layer_at(&self, (source, layer): Place) -> Option<&LayerState> {
+        self.sources.get(source)?.layers.get(layer)
     }
 
     /// The preview of the selected layer.
@@ -344,14 +349,10 @@ impl State {
         self.touch();
     }
 
-    /// Ticks a layer, and with it any of the same name, since a job chooses layers by name.
+    /// Ticks one layer of a source, or all.
     pub fn tick(&mut self, source: usize, layer: Option<usize>, ticked: bool) {
-        let name = layer.map(|layer| self.sources[source].layers[layer].entry.name.clone());
-        self.sources[source]
-            .layers
-            .iter_mut()
-            .filter(|state| name.as_ref().is_none_or(|name| state.entry.name == *name))
-            .for_each(|state| state.ticked = ticked);
+        let layers = self.sources[source].layers.iter_mut().enumerate();
+        layers.filter(|(at, _)| layer.is_none_or(|layer| layer == *at)).for_each(|(_, state)| state.ticked = ticked);
         self.touch();
     }
 

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::background::{Background, discard, poll};
+use super::layers::LayerState;
 use super::preview::Preview;
+use super::problems::origin_of;
 use super::questions::Questions;
-use super::sources::{LayerState, Source};
+use super::sources::Source;
 use super::{State, Tab};
 
 /// Typing must pause this long before the preview follows it.
@@ -56,12 +58,14 @@ impl State {
         if let Some(checked) = poll(&mut self.installing) {
             self.report("The installation is broken", checked);
         }
+        let failed = self.failure.as_ref().and_then(|(error, _)| origin_of(error)).cloned();
         for (index, source) in self.sources.iter_mut().enumerate() {
             let (was_parquet, was_unopened) = (source.parquet.is_some(), source.layers.is_empty());
             if source.poll(&self.wake) {
                 if was_unopened && self.selected == Some((index, 0)) {
-                    self.selected =
-                        Some((index, source.layers.iter().position(LayerState::has_something_to_show).unwrap_or(0)));
+                    let failed = source.layers.iter().position(|state| failed.as_ref() == Some(&state.entry.origin));
+                    let first = failed.or_else(|| source.layers.iter().position(LayerState::has_something_to_show));
+                    self.selected = Some((index, first.unwrap_or(0)));
                 }
                 self.preview_lags = true;
                 if !was_parquet
@@ -103,9 +107,9 @@ impl State {
         let may_come = !preview.settled || self.preview_lags || self.sources.iter().any(Source::is_busy);
         let focus = preview.focus.clone().or(self.preview.focus.clone().filter(|_| may_come));
         let old = std::mem::replace(&mut self.preview, Preview { focus, ..preview });
-        if !self.preview.settled {
-            let is_stale = |old: &&Questions| self.preview.questions.iter().any(|new| new.places == old.places);
-            let kept: Vec<_> = old.questions.iter().filter(|old| !is_stale(old)).cloned().collect();
+        if may_come {
+            let is_redone = |old: &&Questions| self.preview.questions.iter().any(|new| new.place == old.place);
+            let kept: Vec<_> = old.questions.iter().filter(|old| !is_redone(old)).cloned().collect();
             self.preview.questions.extend(kept);
         }
         discard(old);

@@ -7,11 +7,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringArray};
 use geoparquet_writer::job::{Codec, Compression};
 use geoparquet_writer::plan::{CodecTrial, Estimate, Output};
-use geoparquet_writer::run::address;
 use geoparquet_writer::values::{as_text, type_name};
 use geoparquet_writer::{Error, Job, Monitor, Plan, Result};
 
-use super::jobs::Draft;
+use super::jobs::{Draft, DraftLayer};
+use super::layers::Place;
 use super::questions::Questions;
 use crate::map::Scene;
 
@@ -25,7 +25,7 @@ pub struct Preview {
     pub outputs: Vec<OutputPreview>,
     /// The output that holds the selected layer.
     pub focus: Option<Arc<Focus>>,
-    /// For each sampled output that has any.
+    /// For each sampled layer.
     pub(super) questions: Vec<Questions>,
     /// What ZSTD would make of the outputs, while they are uncompressed.
     pub zstd_share: Option<f64>,
@@ -42,12 +42,10 @@ pub struct OutputPreview {
 }
 
 pub struct Focus {
-    /// The indices of the source and the layer that it was made for.
-    pub place: (usize, usize),
+    pub place: Place,
     pub estimate: Arc<Estimate>,
     pub scene: Option<Arc<Scene>>,
     pub table: Vec<TableColumn>,
-    pub(super) questions: Option<Questions>,
 }
 
 pub struct TableColumn {
@@ -57,14 +55,22 @@ pub struct TableColumn {
     pub values: StringArray,
 }
 
+/// An output to estimate.
+struct Step<'a> {
+    draft: &'a Draft,
+    layers: &'a [DraftLayer],
+    output: Output,
+    /// Among the preview's outputs, if it is one that would be written.
+    index: Option<usize>,
+    /// Whether the map and the table may show it.
+    shows: bool,
+    /// Whether it is one layer as it is read, and so can be asked about.
+    asks: bool,
+}
+
 impl Preview {
     /// Plans the drafts and estimates their outputs, the selected one first. `show` gets each step.
-    pub fn make(
-        drafts: Vec<Draft>,
-        selected: Option<(usize, usize)>,
-        monitor: &Monitor,
-        show: &dyn Fn(Self),
-    ) -> Result<Self> {
+    pub fn make(drafts: Vec<Draft>, selected: Option<Place>, monitor: &Monitor, show: &dyn Fn(Self)) -> Result<Self> {
         let (mut preview, mut work) = (Self::default(), Vec::new());
         for draft in drafts.iter().filter(|draft| !draft.layers.is_empty()) {
             let plan = Plan::preview(&draft.job, draft.opened());
@@ -73,43 +79,32 @@ impl Preview {
                 .or(plan.as_ref().map_or_else(|error| Some(error.clone()), |plan| plan.check_consent().err()));
             // The rows can be shown even while the destination or a key is wrong.
             let plan = plan.or_else(|_| Plan::preview(&without_layout(&draft.job), draft.opened()));
-            let outputs = plan.map(|plan| plan.outputs).unwrap_or_default();
-            let (mut layers, are_several) = (draft.layers.iter(), outputs.len() > 1);
-            for output in outputs {
-                let own: Vec<_> = layers.by_ref().take(output.layers.len()).collect();
+            let (shape, is_planned) = (&draft.job.options.shape, plan.is_ok());
+            let is_as_read = is_planned && shape.to_crs.is_none() && (!shape.merge || draft.layers.len() == 1);
+            let mut layers = draft.layers.as_slice();
+            for output in plan.map(|plan| plan.outputs).unwrap_or_default() {
+                let own = layers.split_off(..output.layers.len()).unwrap_or_default();
+                let (target, is_dataset) = (output.target.clone(), output.is_dataset());
                 let source_bytes = output.layers.iter().map(|layer| layer.entry.bytes).sum();
-                let prefix = if are_several { format!("{}: ", address::name(&output.target)) } else { String::new() };
-                work.push((preview.outputs.len(), &draft.job, prefix, own, output.clone()));
-                preview.outputs.push(OutputPreview {
-                    target: output.target.clone(),
-                    is_dataset: output.is_dataset(),
-                    source_bytes,
-                    estimate: None,
-                });
+                let (index, shows) = (Some(preview.outputs.len()), true);
+                work.push(Step { draft, layers: own, output, index, shows, asks: is_as_read });
+                preview.outputs.push(OutputPreview { target, is_dataset, source_bytes, estimate: None });
+            }
+            // A merge or a reprojection hides which layer's CRS is wrong, so each is also looked at as it is read.
+            let alone = (!is_as_read).then(|| Plan::preview(&as_read(&draft.job), draft.opened()).ok()).flatten();
+            for (output, layers) in alone.into_iter().flat_map(|plan| plan.outputs).zip(draft.layers.chunks(1)) {
+                work.push(Step { draft, layers, output, index: None, shows: !is_planned, asks: true });
             }
         }
         show(preview.clone());
-        work.sort_by_key(|(.., layers, _)| layers.iter().all(|layer| Some(layer.place) != selected));
-        for (index, job, prefix, layers, output) in work {
-            let Some(samples) = layers.iter().map(|layer| layer.sample.as_deref().cloned()).collect() else { continue };
-            let estimate = match Output::estimate_from(&output, samples, monitor) {
-                Ok(estimate) => Arc::new(estimate),
+        work.sort_by_key(|step| step.layers.iter().all(|layer| Some(layer.place) != selected));
+        for step in work {
+            let focused = selected.filter(|place| step.layers.iter().any(|layer| layer.place == *place));
+            match preview.take(step, focused, monitor) {
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
-                Err(error) => {
-                    preview.error = preview.error.or(Some(error));
-                    continue;
-                }
-            };
-            preview.outputs[index].estimate = Some(estimate.clone());
-            let (places, scene) = (Vec::from_iter(layers.iter().map(|layer| layer.place)), Scene::of(&estimate));
-            let focused = selected.filter(|place| places.contains(place));
-            let questions = Questions::of(job, places, prefix, &estimate, scene.as_ref());
-            preview.questions.extend(questions.clone());
-            if let Some(place) = focused {
-                let (scene, table) = (scene.map(Arc::new), table(&estimate)?);
-                preview.focus = Some(Arc::new(Focus { place, estimate, scene, table, questions }));
-                show(preview.clone());
+                outcome => preview.error = preview.error.or(outcome.err()),
             }
+            focused.into_iter().for_each(|_| show(preview.clone()));
         }
         let estimates = preview.outputs.iter().filter_map(|output| output.estimate.as_ref());
         let (mut plain, mut packed) = (0, 0);
@@ -120,6 +115,24 @@ impl Preview {
         }
         preview.zstd_share = (plain > 0).then(|| packed as f64 / plain as f64);
         Ok(Self { settled: true, ..preview })
+    }
+
+    fn take(&mut self, step: Step, focused: Option<Place>, monitor: &Monitor) -> Result<()> {
+        let Some(samples) = step.layers.iter().map(|layer| layer.sample.as_deref().cloned()).collect() else {
+            return Ok(());
+        };
+        let estimate = Arc::new(step.output.estimate_from(samples, monitor)?);
+        step.index.into_iter().for_each(|index| self.outputs[index].estimate = Some(estimate.clone()));
+        let focused = focused.filter(|_| step.shows);
+        let scene = (step.asks || focused.is_some()).then(|| Scene::of(&estimate)).flatten();
+        if step.asks {
+            self.questions.push(Questions::of(&step.draft.job, step.layers[0].place, &estimate, scene.as_ref()));
+        }
+        if let Some(place) = focused {
+            let (scene, table) = (scene.map(Arc::new), table(&estimate)?);
+            self.focus = Some(Arc::new(Focus { place, estimate, scene, table }));
+        }
+        Ok(())
     }
 
     /// The bytes and files of all outputs. Those that were not sampled are taken to be like those that were.
@@ -142,6 +155,12 @@ fn without_layout(job: &Job) -> Job {
     let mut plain = Job { output: std::env::temp_dir().join("geoparquet-writer-preview"), ..job.clone() };
     let options = &mut plain.options;
     (options.partition, options.sort, options.existing, options.write, options.cloud) = Default::default();
+    plain
+}
+
+fn as_read(job: &Job) -> Job {
+    let mut plain = without_layout(job);
+    (plain.options.shape.merge, plain.options.shape.to_crs) = (false, None);
     plain
 }
 

@@ -1,37 +1,17 @@
-//! What stands in the way of converting, and the problems to show with their cures.
-
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+//! The problems to show, each with its cure.
 
 use geoparquet_writer::Error;
-use geoparquet_writer::run::{Problem, Remedy, address};
+use geoparquet_writer::run::{Remedy, address};
 
 use super::State;
 use super::form::sentence;
-use super::questions::Questions;
-use super::queue::Status;
-
-/// How the reason ends for an output that exists. The footer makes a link of it.
-pub const OVERWRITE: &str = "overwrite it";
+use super::layers::{Place, undecodable};
+use super::questions::no_crs;
+use super::sources::Source;
 
 const NO_COORDINATES: &str = "No coordinates were found. Choose X and Y, or WKT.";
+const CHECK_THE_TEXT: &str = "Check that the text reads correctly.";
 const NO_ENCODING: &str = "Some of the text cannot be read until its encoding is known.";
-
-/// Why Convert is disabled.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Blocker {
-    pub reason: String,
-    pub kind: Obstacle,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Obstacle {
-    /// Nothing is wrong, but there is nothing to do.
-    Idle,
-    /// The output is already there.
-    Exists,
-    Fault,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trouble {
@@ -49,25 +29,23 @@ pub enum Cure {
     SwapAxes,
     /// A partition key that the layer has no column for.
     RemoveKey(String),
-    Encoding(Garbled),
+    /// With the bytes to try encodings on.
+    Encoding(Vec<u8>),
+    /// The problem is another layer's, and is cured there.
+    Show(Place),
     /// The destination is a dataset.
     Append,
     Remedy(Remedy),
 }
 
-/// Text to try encodings on.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Garbled {
-    pub origin: String,
-    pub bytes: Vec<u8>,
-}
-
 impl Trouble {
-    pub(super) fn of(error: &Error, otherwise: Cure) -> Self {
+    fn of(error: &Error, otherwise: Cure) -> Self {
         let cure = match error {
-            Error::NoCoordinates { .. } => Cure::Coordinates,
-            _ => undecodable(error).map(Cure::Encoding).or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise),
+            Error::NoCoordinates { .. } => Some(Cure::Coordinates),
+            Error::BadRow { row, .. } => undecodable(row).map(Cure::Encoding),
+            _ => None,
         };
+        let cure = cure.or(error.remedy().map(Cure::Remedy)).unwrap_or(otherwise);
         let text = match &cure {
             Cure::Coordinates => NO_COORDINATES.into(),
             Cure::Encoding(_) => NO_ENCODING.into(),
@@ -77,10 +55,9 @@ impl Trouble {
     }
 }
 
-fn undecodable(error: &Error) -> Option<Garbled> {
-    let Error::BadRow { origin, row } = error else { return None };
-    let Problem::Undecodable { bytes, .. } = &row.problem else { return None };
-    Some(Garbled { origin: origin.clone(), bytes: bytes.clone() })
+/// The layer that a bad row is in.
+pub(super) fn origin_of(error: &Error) -> Option<&String> {
+    if let Error::BadRow { origin, .. } = error { Some(origin) } else { None }
 }
 
 /// An error as a sentence, with a setting under its label.
@@ -95,61 +72,35 @@ pub fn worded(error: &Error) -> String {
 }
 
 impl State {
-    /// A source that is still opening is no blocker: Convert waits for it.
-    pub fn blocker(&self) -> Option<Blocker> {
-        let unreadable = || {
-            let broken = |source: &&super::sources::Source| !source.is_opening() && source.is_broken();
-            self.sources.iter().find(broken).map(|source| format!("{} needs attention first", source.name()))
-        };
-        let needs_an_encoding = || {
-            let [source] = self.sources.as_slice() else { return None };
-            let state =
-                source.ticked().find(|state| !source.options.read.skip_bad_rows && state.undecodable().is_some())?;
-            Some(format!("Choose the encoding of {} first", state.entry.name))
-        };
-        let opening = self.sources.iter().any(super::sources::Source::is_opening);
-        let (kind, reason) = if self.sources.is_empty() {
-            (Obstacle::Idle, "Open a source to begin".into())
-        } else if let Some((label, problem)) = self.form.first_problem() {
-            (Obstacle::Fault, format!("{label}: {problem}"))
-        } else if let Some(reason) = unreadable().or(self.no_drafts.clone().filter(|_| !opening)) {
-            (Obstacle::Fault, reason)
-        } else if let Some(label) = self.already_appended() {
-            (Obstacle::Idle, format!("{label} is added. To add its rows a second time, reload the sources"))
-        } else if let Some(reason) = needs_an_encoding().filter(|_| !opening) {
-            (Obstacle::Fault, reason)
-        } else {
-            match self.preview.error.as_ref().filter(|_| !opening && self.is_planned())? {
-                // The overwrite question names these files, and agreeing to it counts as force.
-                Error::ForeignFiles { .. } => return None,
-                Error::Exists(path) => {
-                    (Obstacle::Exists, format!("{}, change the name or {OVERWRITE}", self.taken(path)))
-                }
-                Error::InsideDataset(dataset) => (Obstacle::Fault, format!("{} is a dataset", address::name(dataset))),
-                error => (Obstacle::Fault, worded(error)),
-            }
-        };
-        Some(Blocker { reason, kind })
+    /// The bad row of a job that was opened to be fixed, until the source's options are changed.
+    pub(super) fn failure_of(&self, source: &Source) -> Option<&Error> {
+        self.failure.as_ref().filter(|(_, options)| *options == source.options).map(|(error, _)| error)
     }
 
-    /// Begins the sentence about an output that exists, which this window may just have saved with others.
-    fn taken(&self, path: &Path) -> String {
-        let reports = self.queue.entries.iter().filter_map(|entry| match &entry.status {
-            Status::Done(report) => Some(report),
-            _ => None,
-        });
-        let saved: HashSet<&Path> = reports.flat_map(|report| &report.outputs).map(PathBuf::as_path).collect();
-        // The destination above shows a long name, which here would leave no room for the rest.
-        let name = Some(address::name(path)).filter(|name| name.chars().count() <= 20).unwrap_or("The output".into());
-        let folder = self.destination.path();
-        match (saved.contains(path), saved.iter().filter(|other| other.parent() == Some(&folder)).count()) {
-            (false, _) => format!("{name} is already there. To convert"),
-            (true, ..2) => format!("{name} is saved. To convert again"),
-            (true, all) => format!("{all} outputs are saved. To convert again"),
+    /// A merge, and a job that failed, may have a bad row in any of their layers.
+    fn trouble_with_row(&self, error: &Error) -> Trouble {
+        let at_fault = self.neighbours().find(|(_, state)| origin_of(error) == Some(&state.entry.origin));
+        match at_fault.filter(|(place, _)| Some(*place) != self.selected && error.remedy() != Some(Remedy::SkipBadRows))
+        {
+            Some((place, _)) => Trouble { text: worded(error), stops_job: true, cure: Cure::Show(place) },
+            None => Trouble::of(error, Cure::None),
         }
     }
 
     fn trouble_with_plan(&self, error: &Error) -> Trouble {
+        let lacking = self.neighbours().filter(|(_, state)| state.ticked && state.lacks_crs());
+        let lacking = lacking.map(|(place, _)| place).min_by_key(|place| Some(*place) != self.selected);
+        match lacking.filter(|_| matches!(error, Error::CrsNeeded { .. } | Error::CrsDiffers { .. })) {
+            Some(place) if Some(place) == self.selected => {
+                return Trouble { text: no_crs(), stops_job: true, cure: Cure::Remedy(Remedy::SetSourceCrs) };
+            }
+            Some(place) => return Trouble { text: worded(error), stops_job: true, cure: Cure::Show(place) },
+            // The layer is another source's.
+            None if matches!(error, Error::CrsNeeded { .. }) => {
+                return Trouble { text: worded(error), stops_job: true, cure: Cure::None };
+            }
+            None => {}
+        }
         let is_the_destination = matches!(error, Error::InsideDataset(dataset) if *dataset == self.destination.path());
         if is_the_destination && !self.is_on("append") {
             return Trouble::of(error, Cure::Append);
@@ -171,47 +122,33 @@ impl State {
         found.extend(
             state.and_then(|state| state.layer.as_ref().err()).map(|error| Trouble::of(error, Cure::RemoveSource)),
         );
-        if !source.options.read.skip_bad_rows && found.is_empty() {
-            // A merge's first bad row may be another layer's.
-            let own = state
-                .and_then(|state| Some(Garbled { origin: state.entry.origin.clone(), bytes: state.undecodable()? }));
-            let own = own.map(|own| Trouble { text: NO_ENCODING.into(), stops_job: true, cure: Cure::Encoding(own) });
-            let first = self.focus().and_then(|focus| focus.estimate.first_bad.as_ref());
-            found.extend(own.or(first.map(|error| Trouble::of(error, Cure::None))));
+        let skips = source.options.read.skip_bad_rows;
+        if let Some(state) = state.filter(|state| state.ticked && state.layer.is_ok()) {
+            let own = state.undecodable().filter(|_| !skips).map(|bytes| (NO_ENCODING, true, Cure::Encoding(bytes)));
+            let tried = self.text_on_trial().map(|bytes| (CHECK_THE_TEXT, false, Cure::Encoding(bytes.clone())));
+            let bare = state.lacks_coordinates().then_some((NO_COORDINATES, false, Cure::Coordinates));
+            let own = own.or(tried).into_iter().chain(bare);
+            found.extend(own.map(|(text, stops_job, cure)| Trouble { text: text.into(), stops_job, cure }));
         }
-        if state.is_some_and(|state| state.ticked && state.layer.is_ok() && state.lacks_coordinates()) {
-            found.push(Trouble { text: NO_COORDINATES.into(), stops_job: false, cure: Cure::Coordinates });
-        }
-        let failure = self.failure.as_ref().filter(|(_, options)| found.is_empty() && *options == source.options);
-        found.extend(failure.map(|(error, _)| Trouble::of(error, Cure::None)));
-        let planned = self
-            .preview
-            .error
-            .as_ref()
-            .filter(|error| found.is_empty() && !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
-        found.extend(planned.map(|error| self.trouble_with_plan(error)));
-        if let Some((_, garbled)) = self.trying.as_ref().filter(|(place, _)| Some(*place) == self.selected)
-            && !found.iter().any(|trouble| matches!(trouble.cure, Cure::Encoding(_)))
-        {
-            let (text, cure) = ("Check that the text reads correctly.".into(), Cure::Encoding(garbled.clone()));
-            found.insert(
-                found.iter().take_while(|trouble| trouble.stops_job).count(),
-                Trouble { text, stops_job: false, cure },
-            );
+        if found.is_empty() {
+            let bad = self.focus().and_then(|focus| focus.estimate.first_bad.as_ref()).filter(|_| !skips);
+            let planned = self.preview.error.as_ref();
+            let planned = planned.filter(|error| !matches!(error, Error::Exists(_) | Error::ForeignFiles { .. }));
+            let bad = bad.or(self.failure_of(source)).map(|error| self.trouble_with_row(error));
+            found.extend(bad.or_else(|| planned.map(|error| self.trouble_with_plan(error))));
         }
         for trouble in &mut found {
             // What a wrong encoding has made of the text is no use for trying another.
-            if let Cure::Encoding(garbled) = &mut trouble.cure
-                && let Some(first) =
-                    state.filter(|state| state.entry.origin == garbled.origin).and_then(|state| state.garbled.as_ref())
-                && std::str::from_utf8(&garbled.bytes).is_ok()
+            if let (Cure::Encoding(bytes), Some(first)) =
+                (&mut trouble.cure, state.and_then(|state| state.garbled.as_ref()))
+                && std::str::from_utf8(bytes).is_ok()
             {
-                garbled.bytes.clone_from(first);
+                bytes.clone_from(first);
             }
         }
-        let questions = self.focus().and_then(|focus| focus.questions.as_ref());
-        found.extend(questions.into_iter().flat_map(Questions::troubles).cloned());
-        found.retain(|trouble| !self.selected.is_some_and(|place| self.is_dismissed(place, trouble)));
+        let questions = self.selected.into_iter().flat_map(|place| self.questions_about(place));
+        let new = Vec::from_iter(questions.filter(|new| found.iter().all(|known| known.text != new.text)).cloned());
+        found.extend(new);
         // The list of sources already says where the file is.
         let folder = source
             .path
@@ -225,22 +162,13 @@ impl State {
         found
     }
 
-    /// Stops showing a problem of the selected output that does not stop the job.
+    /// Stops showing a problem of the selected layer that does not stop the job.
     pub fn dismiss(&mut self, trouble: &Trouble) {
-        if let Cure::Encoding(_) = trouble.cure {
-            self.trying = None;
-            return;
+        let state = self.selected.and_then(|(source, layer)| self.sources.get_mut(source)?.layers.get_mut(layer));
+        match trouble.cure {
+            Cure::Encoding(_) => self.trying = None,
+            _ => state.into_iter().for_each(|state| state.dismissed.push(trouble.text.clone())),
         }
-        let questions = self.focus().and_then(|focus| focus.questions.as_ref());
-        for (source, layer) in questions.map(|questions| questions.places.clone()).unwrap_or_default() {
-            let state = self.sources.get_mut(source).and_then(|source| source.layers.get_mut(layer));
-            state.into_iter().for_each(|state| state.dismissed.push(trouble.text.clone()));
-        }
-    }
-
-    pub(super) fn is_dismissed(&self, (source, layer): (usize, usize), trouble: &Trouble) -> bool {
-        let state = self.sources.get(source).and_then(|source| source.layers.get(layer));
-        !trouble.stops_job && state.is_some_and(|state| state.dismissed.contains(&trouble.text))
     }
 
     /// The type that reads a column's dates with the day or the month first, by the look of its first value.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use geoparquet_writer::job::{CloudOptions, WriteMode};
+use geoparquet_writer::job::{CloudOptions, ReadOptions, WriteMode};
 use geoparquet_writer::run::{NoteKind, Progress, address};
 use geoparquet_writer::{Error, Existing, Job, Monitor, Plan, Report, Result, compact, compaction_options, convert};
 
@@ -289,11 +289,12 @@ impl Queue {
     }
 }
 
-/// An append doubles rows however it writes them.
+/// An append doubles rows however it writes them, and whether or not it skips the bad ones.
 fn repeats(job: &Job, earlier: &Job) -> bool {
     match job.options.existing.mode {
         WriteMode::Append => {
-            (&earlier.sources, &earlier.output, &earlier.options.read, &earlier.options.shape)
+            let read = ReadOptions { skip_bad_rows: job.options.read.skip_bad_rows, ..earlier.options.read.clone() };
+            (&earlier.sources, &earlier.output, &read, &earlier.options.shape)
                 == (&job.sources, &job.output, &job.options.read, &job.options.shape)
         }
         _ => earlier == job,

@@ -1,4 +1,4 @@
-//! The sources in the window, each with its own reading options and its layers.
+//! The sources in the window, each with its own reading options.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,12 +7,12 @@ use std::sync::Arc;
 use geoparquet_writer::inspect::{ParquetFacts, Validation};
 use geoparquet_writer::job::{CloudOptions, Pair, ReadOptions};
 use geoparquet_writer::plan::{Sample, file_names};
-use geoparquet_writer::run::{Problem, address};
+use geoparquet_writer::run::address;
 use geoparquet_writer::source::{Catalog, Layer, LayerEntry};
 use geoparquet_writer::{Error, Monitor, Options, Result, validate};
 
 use super::background::{Background, Wake, discard, poll};
-use super::preview::TableColumn;
+use super::layers::{LayerState, undecodable};
 
 pub struct Source {
     pub path: PathBuf,
@@ -31,6 +31,9 @@ pub struct Source {
     wanted: Vec<String>,
     opening: Option<Background<Opened>>,
     opened_with: Option<OpeningOptions>,
+    /// Looks for undecodable text in the layers that are not sampled, once one layer has had some.
+    probing: Option<Background<HashMap<String, Vec<u8>>>>,
+    is_probed: bool,
 }
 
 /// The options that a layer's columns and rows depend on.
@@ -48,25 +51,11 @@ pub struct ParquetState {
     validating: Option<Background<Validation>>,
 }
 
-pub struct LayerState {
-    pub entry: LayerEntry,
-    pub ticked: bool,
-    pub layer: Result<Arc<Layer>>,
-    pub sample: Option<Arc<Sample>>,
-    /// The first text that could not be decoded, to try encodings on. It outlasts its cure.
-    pub garbled: Option<Vec<u8>>,
-    /// To choose coordinates by: its first rows, if it is a table that has had none.
-    pub first_rows: Option<Arc<[TableColumn]>>,
-    /// The texts of the questions that were answered with "keep it".
-    pub dismissed: Vec<String>,
-    sampling: Option<Background<Sample>>,
-}
-
 impl Source {
     pub fn new(path: PathBuf, options: Options, wanted: Vec<String>) -> Self {
-        let (layers, error, queued, parquet, opening, opened_with) = Default::default();
+        let (layers, error, queued, parquet, opening, opened_with, probing, is_probed) = Default::default();
         let folder = path.parent().filter(|_| !address::is_url(&path)).map(PathBuf::from);
-        Self { path, options, folder, layers, error, queued, parquet, wanted, opening, opened_with }
+        Self { path, options, folder, layers, error, queued, parquet, wanted, opening, opened_with, probing, is_probed }
     }
 
     pub fn name(&self) -> String {
@@ -105,6 +94,7 @@ impl Source {
 
     pub fn is_busy(&self) -> bool {
         self.is_opening()
+            || self.probing.is_some()
             || self.layers.iter().any(LayerState::is_sampling)
             || self.parquet.as_ref().is_some_and(ParquetState::is_validating)
     }
@@ -116,12 +106,13 @@ impl Source {
     /// The names for `--layer`: none where the usual layers are ticked.
     pub fn chosen_layers(&self) -> Vec<String> {
         let usual = self.layers.iter().all(|layer| layer.ticked == layer.entry.is_taken_by_default());
-        self.ticked().filter(|_| !usual).map(|layer| layer.entry.name.clone()).collect()
+        self.ticked().filter(|_| !usual).map(|layer| layer.title.clone()).collect()
     }
 
     /// Reads it from the disk again.
     pub fn reload(&mut self) {
-        (self.opened_with, self.queued) = (None, false);
+        (self.opened_with, self.queued, self.probing, self.is_probed) = (None, false, None, false);
+        self.layers.iter_mut().for_each(|state| state.garbled = None);
     }
 
     /// Opens it, if it is new or its options have changed.
@@ -139,7 +130,7 @@ impl Source {
 
     /// Takes in what its threads have done, and says whether anything changed.
     pub fn poll(&mut self, wake: &Wake) -> bool {
-        let changed = self.layers.iter_mut().fold(false, |changed, layer| layer.poll() | changed);
+        let changed = self.layers.iter_mut().fold(false, |changed, layer| layer.poll() | changed) | self.probe(wake);
         if let Some(parquet) = &mut self.parquet {
             parquet.validation = poll(&mut parquet.validating).or(parquet.validation.take());
         }
@@ -154,6 +145,27 @@ impl Source {
                 self.error = Some(error);
             }
             None => return changed,
+        }
+        true
+    }
+
+    /// Starts or ends the search for undecodable text, and says whether it has ended.
+    fn probe(&mut self, wake: &Wake) -> bool {
+        if !self.is_probed && self.layers.iter().any(|state| state.garbled.is_some()) && !self.is_opening() {
+            let unknown = self.layers.iter().filter(|state| state.sample.is_none() && !state.is_sampling());
+            let layers = Vec::from_iter(unknown.filter_map(|state| state.layer.clone().ok()));
+            let search = move |monitor: &Monitor| {
+                let garbled = |layer: Arc<Layer>| {
+                    let sample = Sample::take((*layer).clone(), monitor, &mut |_| {}).ok()?;
+                    Some((layer.entry.origin.clone(), undecodable(&sample.first_bad?)?))
+                };
+                Ok(layers.into_iter().filter_map(garbled).collect())
+            };
+            (self.probing, self.is_probed) = (Some(Background::start(wake, search)), true);
+        }
+        let Some(Ok(mut found)) = poll(&mut self.probing) else { return false };
+        for state in self.layers.iter_mut().filter(|state| state.garbled.is_none()) {
+            state.garbled = found.remove(&state.entry.origin);
         }
         true
     }
@@ -203,103 +215,12 @@ fn open(path: &Path, options: &Options, monitor: &Monitor) -> Result<Opened> {
     let catalog = Catalog::list(&[path.into()], None, options)?;
     let layers = catalog.open_all(options, monitor)?;
     let is_geoparquet = matches!(layers.as_slice(), [Ok(layer)] if layer.format() == "GeoParquet");
-    let layers = catalog.entries.into_iter().zip(layers).map(|(entry, layer)| LayerState::new(entry, layer, options));
+    let titles = LayerEntry::distinct_names(catalog.entries.iter());
+    let layers = catalog.entries.into_iter().zip(titles).zip(layers);
+    let layers = layers.map(|((entry, title), layer)| LayerState::new(entry, title, layer, options));
     Ok(Opened {
         layers: layers.collect(),
         folder: path.ancestors().skip(1).find(|folder| !address::is_url(path) && folder.is_dir()).map(PathBuf::from),
         parquet: is_geoparquet.then(|| ParquetFacts::of(path, &options.cloud).ok()).flatten(),
     })
-}
-
-/// The first rows of a table whose coordinates are not yet chosen.
-fn first_rows(entry: &LayerEntry, options: &Options) -> Option<Arc<[TableColumn]>> {
-    const ROWS: usize = 100;
-    let (mut plain, stop, mut early) = (options.clone(), Monitor::default(), None);
-    plain.read.no_geometry = true;
-    let whole = Sample::take(Layer::open(entry, &plain).ok()?, &stop, &mut |first| {
-        early = Some(first.clone());
-        stop.cancel();
-    });
-    let sample = whole.ok().or(early)?;
-    let columns = sample.layer.column_names().into_iter().zip(sample.first_rows());
-    columns.map(|(name, values)| TableColumn::of(name, &values.slice(0, values.len().min(ROWS))).ok()).collect()
-}
-
-impl LayerState {
-    fn new(entry: LayerEntry, layer: Result<Layer>, options: &Options) -> Self {
-        let (ticked, layer) = (entry.is_taken_by_default(), layer.map(Arc::new));
-        let (sample, garbled, first_rows, dismissed, sampling) = Default::default();
-        let mut state = Self { entry, ticked, layer, sample, garbled, first_rows, dismissed, sampling };
-        state.first_rows = state.lacks_coordinates().then(|| self::first_rows(&state.entry, options)).flatten();
-        state.garbled = state.undecodable();
-        state
-    }
-
-    pub fn lacks_coordinates(&self) -> bool {
-        self.layer
-            .as_ref()
-            .map_or_else(|error| matches!(error, Error::NoCoordinates { .. }), |layer| layer.lacks_coordinates())
-    }
-
-    /// The columns that coordinates were asked for among.
-    pub fn asked_columns(&self) -> impl Iterator<Item = &String> {
-        self.first_rows.iter().flat_map(|columns| columns.iter()).map(|column| &column.name)
-    }
-
-    /// The first text that cannot be decoded as it is read now.
-    pub fn undecodable(&self) -> Option<Vec<u8>> {
-        let bad = match &self.layer {
-            Err(Error::BadRow { row, .. }) => row,
-            _ => self.sample.as_ref()?.first_bad.as_ref()?,
-        };
-        if let Problem::Undecodable { bytes, .. } = &bad.problem { Some(bytes.clone()) } else { None }
-    }
-
-    pub fn is_sampling(&self) -> bool {
-        self.sampling.is_some()
-    }
-
-    /// Starts sampling it, unless that is done or under way.
-    pub fn start_sampling(&mut self, wake: &Wake) {
-        if let (Ok(layer), None, None) = (self.layer.clone(), &self.sample, &self.sampling) {
-            let work = move |monitor: &Monitor, show: &dyn Fn(Sample)| {
-                Sample::take((*layer).clone(), monitor, &mut |early| show(early.clone()))
-            };
-            self.sampling = Some(Background::in_steps(wake, work));
-        }
-    }
-
-    fn poll(&mut self) -> bool {
-        match poll(&mut self.sampling) {
-            Some(Ok(sample)) => {
-                self.layer = Ok(Arc::new(sample.layer.clone()));
-                self.sample.replace(Arc::new(sample)).into_iter().for_each(discard);
-            }
-            Some(Err(error)) => self.layer = Err(error),
-            None => return false,
-        }
-        self.garbled = self.garbled.take().or_else(|| self.undecodable());
-        true
-    }
-
-    /// Whether it is ticked, and has a problem or may have shapes.
-    pub fn has_something_to_show(&self) -> bool {
-        let is_blank = |layer: &Arc<Layer>| layer.geometries.is_empty() || layer.rows() == Some(0);
-        self.ticked && !self.layer.as_ref().is_ok_and(is_blank)
-    }
-
-    /// Whether the source itself has none, whatever the options give it.
-    pub fn states_no_crs(&self) -> bool {
-        self.layer.as_ref().is_ok_and(|layer| !layer.geometries.is_empty() && !layer.has_own_crs())
-    }
-
-    pub fn lacks_crs(&self) -> bool {
-        self.layer.as_ref().is_ok_and(|layer| layer.geometries.iter().any(|geometry| geometry.crs.is_none()))
-    }
-
-    /// Its rows, and whether that is a count and not an estimate.
-    pub fn rows(&self) -> Option<(u64, bool)> {
-        let sampled = self.sample.as_ref().map(|sample| (sample.total_rows, sample.counted));
-        sampled.or_else(|| Some((self.layer.as_ref().ok()?.rows()?, true)))
-    }
 }

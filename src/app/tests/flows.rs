@@ -161,7 +161,7 @@ fn layers_are_never_added_or_left_out_behind_the_ticks() {
     });
     let mut user = User::opens(folder.path(), &sources);
     user.clicks("Convert roads").state().switch("merge", true);
-    assert!(!user.waits().sees("Tick 'roads' in all sources or in none").can("Convert"));
+    user.waits().clicks("Convert").sees("checked 9 rows");
 
     let (mut job, saved) = (Job::new(&sources[0], folder.path().join("out")), folder.path().join("job.toml"));
     job.options.read.layers = vec!["Roads".into(), "rivers".into()];

@@ -3,6 +3,7 @@
 mod commands;
 mod cures;
 mod flows;
+mod layers;
 mod queue;
 mod snapshots;
 mod stored;

@@ -113,3 +113,11 @@ fn the_next_source_is_not_aimed_at_an_earlier_job_s_output() {
     user.state().open_paths(vec![next]);
     assert_eq!(user.waits().state().one_job().unwrap(), wanted);
 }
+
+#[test]
+fn an_append_that_skipped_rows_is_not_run_again() {
+    let folder = tempdir().unwrap();
+    let mut user = User::opens(folder.path(), &[file(folder.path(), "bad.csv", points(300_000) + "x,nowhere,4\n")]);
+    user.clicks("Append").clicks("Convert").clicks("Skip bad rows and try again");
+    assert!(!user.sees("bad is added").can("Convert"));
+}

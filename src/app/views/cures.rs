@@ -6,11 +6,13 @@ use geoparquet_writer::run::units::excerpt;
 use geoparquet_writer::values::Decoder;
 
 use super::fields;
+use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::{PAD, ROW, SMALL};
 use crate::map::Doubt;
-use crate::state::problems::{Cure, Garbled, Trouble};
-use crate::state::sources::LayerState;
+use crate::state::form::setting;
+use crate::state::layers::LayerState;
+use crate::state::problems::{Cure, Trouble};
 use crate::state::{Dialog, State};
 
 const ENCODINGS: [(&str, &str); 16] = [
@@ -34,52 +36,69 @@ const ENCODINGS: [(&str, &str); 16] = [
 
 /// Shows the worst problem with its cure, and names the next. That gets its turn when this is cured or dismissed.
 pub fn show(ui: &mut Ui, state: &mut State, troubles: &[Trouble]) {
-    let Some(trouble) = troubles.first() else { return };
+    let Some(trouble) = troubles.first() else { return cured(ui, state) };
     Panel::top("cure").frame(Frame::new().inner_margin(Margin::same(PAD - 4))).show(ui, |ui| {
         kit::keyboard_start(ui, &trouble.text);
         banner(ui, state, trouble, troubles.get(1))
     });
 }
 
+/// The cures that are for the selected layer alone, each of which can be taken back.
+fn cured(ui: &mut Ui, state: &mut State) {
+    let options = state.own_options();
+    if options.is_empty() {
+        return;
+    }
+    Panel::top("cured").frame(Frame::new().inner_margin(Margin::symmetric(PAD, 6))).show(ui, |ui| {
+        ui.horizontal_wrapped(|ui| {
+            ui.label(kit::muted(ui, "For this layer"));
+            for own in options {
+                let label = setting(own.setting).label;
+                let text = if own.value == "true" {
+                    label.into()
+                } else {
+                    format!("{label}: {}", excerpt(own.value.as_bytes()))
+                };
+                if kit::button_with(ui, icons::X, &text).on_hover_text("Takes this back.").clicked() {
+                    state.correct(own.setting, None);
+                }
+            }
+        });
+    });
+}
+
 fn banner(ui: &mut Ui, state: &mut State, trouble: &Trouble, next: Option<&Trouble>) {
-    let is_for_all = state.setting_for(trouble) == Some("missing-crs") && state.is_on("merge");
-    let scope = if is_for_all { " It will apply to every layer that has none." } else { "" };
-    kit::banner(
-        ui,
-        if trouble.stops_job { Tone::Danger } else { Tone::Warning },
-        &format!("{}{scope}", trouble.text),
-        |ui| {
-            let pickers = |ui: &mut Ui, state: &mut State| {
-                ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::coordinate(ui, state, name)))
-            };
-            match &trouble.cure {
-                Cure::Coordinates => pickers(ui, state),
-                // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
-                Cure::Remedy(Remedy::SkipBadRows) if state.correction("x").or(state.correction("wkt")).is_some() => {
-                    pickers(ui, state)
-                }
-                Cure::Encoding(garbled) => encodings(ui, state, trouble, garbled),
-                Cure::Remedy(Remedy::SetSourceCrs) => {
-                    crs_search(ui, state, 4.5, false).into_iter().for_each(|code| state.correct_crs(&code))
-                }
-                _ => {}
+    kit::banner(ui, if trouble.stops_job { Tone::Danger } else { Tone::Warning }, &trouble.text, |ui| {
+        let pickers = |ui: &mut Ui, state: &mut State| {
+            ["x", "y", "wkt"].into_iter().for_each(|name| narrow(ui, |ui| fields::coordinate(ui, state, name)))
+        };
+        match &trouble.cure {
+            Cure::Coordinates => pickers(ui, state),
+            // Bad rows right after choosing columns mostly mean that the wrong one was chosen.
+            Cure::Remedy(Remedy::SkipBadRows) if state.correction("x").or(state.correction("wkt")).is_some() => {
+                pickers(ui, state)
             }
-            let actions = actions(state, trouble);
-            let shared = state.setting_for(trouble).filter(|setting| state.may_spread(setting));
-            if !actions.is_empty() || shared.is_some() {
-                ui.horizontal_wrapped(|ui| {
-                    actions
-                        .into_iter()
-                        .filter(|(label, _)| kit::button(ui, label).clicked())
-                        .for_each(|(_, act)| act(state));
-                    shared.into_iter().for_each(|setting| spread(ui, state, setting));
-                });
+            Cure::Encoding(bytes) => encodings(ui, state, trouble, bytes),
+            Cure::Remedy(Remedy::SetSourceCrs) => {
+                crs_search(ui, state, 4.5, false).into_iter().for_each(|code| state.correct_crs(&code))
             }
-            if let Some(gist) = next.and_then(|next| next.text.split_inclusive(". ").next()) {
-                kit::line(ui, kit::strong(format!("Next: {gist}")));
-            }
-        },
-    );
+            _ => {}
+        }
+        let actions = actions(state, trouble);
+        let shared = state.shared_setting(trouble);
+        if !actions.is_empty() || shared.is_some() {
+            ui.horizontal_wrapped(|ui| {
+                actions
+                    .into_iter()
+                    .filter(|(label, _)| kit::button(ui, label).clicked())
+                    .for_each(|(_, act)| act(state));
+                shared.into_iter().for_each(|setting| spread(ui, state, setting));
+            });
+        }
+        if let Some(gist) = next.and_then(|next| next.text.split_inclusive(". ").next()) {
+            kit::line(ui, kit::strong(format!("Next: {gist}")));
+        }
+    });
 }
 
 fn spread(ui: &mut Ui, state: &mut State, setting: &'static str) {
@@ -113,8 +132,10 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
     let correct = |label, name: &'static str, word: &'static str| -> Action {
         (label, Box::new(move |state| state.correct(name, Some(word))))
     };
+    let has_bad_row = state.focus().is_some_and(|focus| focus.estimate.first_bad.is_some());
     let mut actions: Vec<Action> = match &trouble.cure {
         Cure::Coordinates => return vec![correct("It has no coordinates", "no-geometry", "true")],
+        &Cure::Show((source, layer)) => vec![("Go to that layer", Box::new(move |state| state.select(source, layer)))],
         Cure::Append => vec![("Append to it", Box::new(|state| state.switch("append", true)))],
         Cure::SwapAxes => vec![("Swap them", Box::new(State::swap_x_and_y))],
         Cure::RemoveKey(key) => {
@@ -138,6 +159,10 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
         Cure::Remedy(Remedy::SkipBadRows) => vec![set("Skip the rows that cannot be read", "skip-bad-rows", "true")],
         Cure::Remedy(Remedy::SetSourceCrs) if could_be_degrees(state) => {
             vec![("It is longitude and latitude (WGS 84)", Box::new(|state| state.correct_crs("EPSG:4326")))]
+        }
+        // A latitude that is out of range is often a longitude.
+        Cure::Remedy(Remedy::SetSourceCrs) if has_bad_row && state.x_and_y().is_some() => {
+            vec![("X and Y are swapped", Box::new(State::swap_x_and_y))]
         }
         Cure::Remedy(Remedy::SetMissingCrs) => vec![(
             "Use it only where the CRS is missing",
@@ -188,23 +213,29 @@ fn actions(state: &State, trouble: &Trouble) -> Vec<Action> {
 }
 
 /// The encodings that can decode the bytes, each with what it makes of them. Choosing one again confirms it.
-fn encodings(ui: &mut Ui, state: &mut State, trouble: &Trouble, garbled: &Garbled) {
+fn encodings(ui: &mut Ui, state: &mut State, trouble: &Trouble, bytes: &[u8]) {
     let current = state.correction("encoding");
     ui.label("Which of these reads correctly?");
     // Once there are rows to check, they need the room.
     let height = ROW * if state.focus().is_some_and(|focus| focus.estimate.rows > 0) { 4.5 } else { 10.5 };
+    let last_height = egui::Id::unique("height of the encodings");
+    let is_resized = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(last_height), height)) != height;
     ScrollArea::vertical().id_salt("encodings").max_height(height).min_scrolled_height(height).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for (name, script) in ENCODINGS {
             let Some(text) =
-                Decoder::named(name).ok().and_then(|decoder| Some(excerpt(decoder.decode(&garbled.bytes)?.as_bytes())))
+                Decoder::named(name).ok().and_then(|decoder| Some(excerpt(decoder.decode(bytes)?.as_bytes())))
             else {
                 continue;
             };
             let is_chosen = current.as_deref() == Some(name);
-            match choice(ui, &format!("{script} ({name})"), &text, &format!("{script} · {name}"), is_chosen) {
+            let row = choice(ui, &format!("{script} ({name})"), &text, &format!("{script} · {name}"), is_chosen);
+            if is_chosen && is_resized {
+                row.scroll_to_me(Some(egui::Align::Center));
+            }
+            match row.clicked() {
                 true if is_chosen && !trouble.stops_job => state.dismiss(trouble),
-                true => state.try_encoding(name, garbled),
+                true => state.try_encoding(name, bytes),
                 false => {}
             }
         }
@@ -212,8 +243,8 @@ fn encodings(ui: &mut Ui, state: &mut State, trouble: &Trouble, garbled: &Garble
 }
 
 /// A row to choose, with a detail at its end.
-fn choice(ui: &mut Ui, name: &str, text: &str, detail: &str, selected: bool) -> bool {
-    let row = kit::list_row(ui, name, ROW, selected, |ui| {
+fn choice(ui: &mut Ui, name: &str, text: &str, detail: &str, selected: bool) -> egui::Response {
+    kit::list_row(ui, name, ROW, selected, |ui| {
         kit::split_row(
             ui,
             ROW,
@@ -221,8 +252,7 @@ fn choice(ui: &mut Ui, name: &str, text: &str, detail: &str, selected: bool) -> 
             |ui, ()| drop(ui.label(kit::muted(ui, detail).size(SMALL))),
             |ui, ()| drop(kit::line(ui, text)),
         )
-    });
-    row.clicked()
+    })
 }
 
 /// A search of PROJ's database. Gives the code of a system once it is chosen.
@@ -256,7 +286,7 @@ pub fn crs_search(ui: &mut Ui, state: &mut State, rows: f32, takes_focus: bool) 
                     .enumerate()
                     // The first is marked, since Enter takes it.
                     .filter(|(at, crs)| {
-                        choice(ui, &format!("{} {}", crs.code, crs.name), &crs.name, &crs.code, *at == 0)
+                        choice(ui, &format!("{} {}", crs.code, crs.name), &crs.name, &crs.code, *at == 0).clicked()
                     })
                     .last();
                 chosen = clicked.map(|(_, crs)| crs.code.clone()).or(chosen.take());

@@ -7,8 +7,8 @@ use super::menu::shortcut_text;
 use crate::look::tokens::{CONTROL, GAP, palette};
 use crate::look::{icons, kit};
 use crate::state::State;
+use crate::state::blocker::{Blocker, OVERWRITE, Obstacle};
 use crate::state::commands::Command;
-use crate::state::problems::{Blocker, OVERWRITE, Obstacle};
 
 const HEIGHT: f32 = 54.0;
 /// A smaller saving is not worth a hint.

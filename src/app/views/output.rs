@@ -11,8 +11,8 @@ use crate::look::icons;
 use crate::look::kit::{self, Tone};
 use crate::look::tokens::palette;
 use crate::state::State;
+use crate::state::blocker::Obstacle;
 use crate::state::preview::OutputPreview;
-use crate::state::problems::Obstacle;
 
 const LISTED_OUTPUTS: usize = 100;
 const LISTED_FOLDERS: usize = 12;

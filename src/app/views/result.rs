@@ -96,6 +96,10 @@ fn failed(ui: &mut Ui, entry: &Entry, error: &Error) -> Option<Ask> {
     let row = ui.horizontal_wrapped(|ui| {
         let can_skip = matches!(error, Error::BadRow { .. }) && error.remedy() == Some(Remedy::SkipBadRows);
         let skips = can_skip && entry.can_try_again() && kit::primary(ui, "Skip bad rows and try again").clicked();
+        let needs_encoding = error.remedy() == Some(Remedy::SetEncoding) && entry.can_be_edited();
+        if needs_encoding && kit::primary(ui, "Choose the encoding").clicked() {
+            return Some(Ask::Edit);
+        }
         let repeats = entry.can_try_again() && kit::button(ui, "Try again").clicked();
         edit(ui, entry).or((skips || repeats).then_some(Ask::TryAgain { skip_bad_rows: skips }))
     });

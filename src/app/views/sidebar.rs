@@ -9,8 +9,8 @@ use super::menu;
 use crate::look::tokens::{ROW, SMALL, palette};
 use crate::look::{icons, kit};
 use crate::state::commands::Command;
+use crate::state::layers::LayerState;
 use crate::state::queue::Status;
-use crate::state::sources::LayerState;
 use crate::state::{State, Tab};
 
 const SOURCE_ROW: f32 = 44.0;
@@ -115,7 +115,7 @@ fn source(ui: &mut Ui, state: &mut State, index: usize) -> bool {
 
 fn layer_row(ui: &mut Ui, state: &mut State, source: usize, index: usize) {
     let (layer, mut toggled) = (&state.sources[source].layers[index], false);
-    let (name, ticked) = (&layer.entry.name, layer.ticked);
+    let (name, ticked) = (&layer.title, layer.ticked);
     let row = kit::list_row(ui, &format!("Layer {name}"), ROW, state.selected == Some((source, index)), |ui| {
         ui.add_space(14.0);
         toggled = kit::check(ui, ticked, &format!("Convert {name}"), false).clicked();

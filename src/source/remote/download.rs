@@ -12,11 +12,12 @@ use reqwest::header::{
 };
 use url::Url;
 
+use super::super::catalog::relist;
 use super::super::discover::parts_of;
 use super::super::{Catalog, LayerEntry, Location, SUFFIXES};
 use super::http;
 use crate::format::folders::file_name;
-use crate::job::Options;
+use crate::job::{Options, ReadOptions};
 use crate::run::{Error, IoContext, Result, address, lock};
 use crate::storage::{Store, StoredFile};
 
@@ -43,8 +44,15 @@ impl Download {
         } else if head.starts_with(b"<!doctype html") || head.starts_with(b"<html") {
             return Err(Error::unreadable(shown, "the server sent a web page, such as a login form, and not the data"));
         }
-        let entries = Catalog::list(std::slice::from_ref(&self.file), None, options)?.entries;
-        Ok(entries.into_iter().map(|entry| entry.fetched_from(shown, &self.file, self.clone())).collect())
+        // A layer's own options know it by its address, and not by that of the copy.
+        let list = |read: &ReadOptions| {
+            let options =
+                Options { read: ReadOptions { layer_options: Vec::new(), ..read.clone() }, ..options.clone() };
+            let entries = Catalog::list(std::slice::from_ref(&self.file), None, &options)?.entries;
+            Ok(Vec::from_iter(entries.into_iter().map(|entry| entry.fetched_from(shown, &self.file, self.clone()))))
+        };
+        let mut entries = list(&options.read)?;
+        relist(&mut entries, &options.read, list).map(|()| entries)
     }
 }
 
