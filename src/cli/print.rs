@@ -42,8 +42,8 @@ fn notes_json<'a>(notes: impl IntoIterator<Item = &'a Note>) -> Value {
     notes.into_iter().map(with_message).collect()
 }
 
-fn write_notes(text: &mut String, notes: &[Note], outputs: usize, indent: &str) {
-    let notes = Note::labelled(notes, outputs);
+fn write_notes(text: &mut String, notes: &[Note], layers: usize, indent: &str) {
+    let notes = Note::labelled(notes, layers);
     for (layer, note) in notes.iter().take(5 * LISTED) {
         add_line!(text, "{indent}note: {layer}{}", worded(note));
     }
@@ -99,7 +99,7 @@ impl Printer {
 
     pub fn report(&self, report: &Report) {
         let mut text = String::new();
-        write_notes(&mut text, &report.notes, report.outputs.len(), "");
+        write_notes(&mut text, &report.notes, report.layers, "");
         report
             .skipped
             .iter()

@@ -43,6 +43,7 @@ impl Plan {
         let (mut report, mut built) = (Report { notes: self.notes, ..Report::default() }, Vec::new());
         for (number, output) in self.outputs.into_iter().enumerate() {
             report.outputs.push(output.target.clone());
+            report.layers += output.layers.len();
             report.source_bytes += output.layers.iter().map(|layer| layer.entry.bytes).sum::<u64>();
             let batch = output.options.existing.batch_id.clone();
             match batch.filter(|batch| output.dataset.as_ref().is_some_and(|dataset| dataset.batches.contains(batch))) {

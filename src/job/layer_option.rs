@@ -2,13 +2,6 @@
 
 use super::{Options, ReadOptions, Setting, Word};
 
-/// The settings that a layer can have its own value of.
-#[rustfmt::skip]
-const SETTINGS: [&str; 12] = [
-    "source-crs", "missing-crs", "swap-xy", "x", "y", "z", "wkt", "no-geometry",
-    "encoding", "delimiter", "decimal-separator", "header-row",
-];
-
 /// `LAYER:SETTING=VALUE`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LayerOption {
@@ -19,20 +12,29 @@ pub struct LayerOption {
 }
 
 impl LayerOption {
+    /// The settings that a layer can have its own value of.
+    #[rustfmt::skip]
+    pub const SETTINGS: [&str; 12] = [
+        "source-crs", "missing-crs", "swap-xy", "x", "y", "z", "wkt", "no-geometry",
+        "encoding", "delimiter", "decimal-separator", "header-row",
+    ];
+
     fn apply(&self, options: &mut Options) -> Result<(), String> {
-        let setting = Setting::named(self.setting).filter(|setting| SETTINGS.contains(&setting.name));
+        let setting = Setting::named(self.setting).filter(|setting| LayerOption::SETTINGS.contains(&setting.name));
         (setting.ok_or_else(usage)?.access.set)(options, std::slice::from_ref(&self.value))
     }
 }
 
 fn usage() -> String {
-    format!("write it as LAYER:OPTION=VALUE, where the option is one of {}", SETTINGS.join(", "))
+    format!("write it as LAYER:OPTION=VALUE, where the option is one of {}", LayerOption::SETTINGS.join(", "))
 }
 
 impl Word for LayerOption {
     fn from_word(word: &str) -> Result<Self, String> {
         // A layer's name and a value may both hold colons and equals signs.
-        let places = SETTINGS.into_iter().filter_map(|setting| Some((word.find(&format!(":{setting}="))?, setting)));
+        let places = LayerOption::SETTINGS
+            .into_iter()
+            .filter_map(|setting| Some((word.find(&format!(":{setting}="))?, setting)));
         let (at, setting) = places.min().filter(|(at, _)| *at > 0).ok_or_else(usage)?;
         let option = Self { layer: word[..at].into(), setting, value: word[at + setting.len() + 2..].into() };
         option.apply(&mut Options::default()).map(|()| option)

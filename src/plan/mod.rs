@@ -88,11 +88,12 @@ impl Plan {
         let groups: Vec<Vec<Layer>> =
             if job.options.shape.merge { vec![layers] } else { layers.into_iter().map(|layer| vec![layer]).collect() };
         let alone = groups.len() == 1;
-        let names: Vec<String> = groups
-            .iter()
-            .map(|layers| if layers.len() == 1 { layers[0].entry.name.clone() } else { "merged".into() })
-            .collect();
-        let files = file_names(&names);
+        let name_of = |layers: &Vec<Layer>| match layers.as_slice() {
+            [only] => (only.entry.name.clone(), only.entry.file_name.clone()),
+            _ => ("merged".into(), "merged".into()),
+        };
+        let (names, files): (Vec<String>, Vec<String>) = groups.iter().map(name_of).unzip();
+        let files = UniqueNames::default().claim_all(&files);
         let mut outputs = Vec::new();
         for ((layers, name), file) in groups.into_iter().zip(names).zip(files) {
             let (target, kind) = match job.options.is_dataset() {

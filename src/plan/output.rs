@@ -13,7 +13,7 @@ use crate::job::{ColumnType, FolderStyle, FormatVersion, GeoParquetVersion, Opti
 use crate::layout::{Keys, Order, Partitions};
 use crate::run::{Error, NoteKind, Notes, Result, Revision, Workers, address};
 use crate::shape::{Projection, Shaper, SourceShape, for_old_readers, union};
-use crate::source::Layer;
+use crate::source::{Layer, LayerEntry};
 use crate::storage::{Existing, TargetKind};
 use crate::values::names::UniqueNames;
 
@@ -221,11 +221,9 @@ fn projections(layers: &[Layer], options: &Options) -> Result<Vec<Projection>> {
             projections.iter().flat_map(|projection| &projection.columns).map(|column| column.field.name()),
         )
         .claim("source");
-        let mut seen = std::collections::HashSet::new();
-        let distinct = layers.iter().all(|layer| seen.insert(&layer.entry.name));
-        for (projection, layer) in projections.iter_mut().zip(layers) {
-            let value = if distinct { &layer.entry.name } else { &layer.entry.origin };
-            projection.add_constant(&Pair { name: name.clone(), value: value.clone() }, Some(&ColumnType::Text))?;
+        let values = LayerEntry::distinct_names(layers.iter().map(|layer| &layer.entry));
+        for (projection, value) in projections.iter_mut().zip(values) {
+            projection.add_constant(&Pair { name: name.clone(), value }, Some(&ColumnType::Text))?;
         }
     }
     Ok(projections)

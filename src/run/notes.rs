@@ -85,8 +85,8 @@ pub enum TextReason {
 
 impl Note {
     /// Each note with what goes before it in a list: the layers that it is about, if it could be about others.
-    pub fn labelled(notes: &[Self], outputs: usize) -> Vec<(String, &Self)> {
-        let several = outputs > 1 || notes.iter().any(|note| note.layer != notes[0].layer);
+    pub fn labelled(notes: &[Self], layers: usize) -> Vec<(String, &Self)> {
+        let several = layers > 1 || notes.iter().any(|note| note.layer != notes[0].layer);
         let (mut alike, mut places) = (Vec::<(Vec<&str>, &Self)>::new(), HashMap::new());
         for note in notes {
             let at =

@@ -22,6 +22,9 @@ pub struct Report {
     /// The files or datasets that the job made or added to.
     #[serde(skip)]
     pub outputs: Vec<PathBuf>,
+    /// How many layers it read.
+    #[serde(skip)]
+    pub layers: usize,
     pub files: Vec<FileReport>,
     /// The first thousand skipped rows.
     pub skipped: Vec<SkippedRow>,

@@ -8,12 +8,11 @@ use super::checksums::{Checksums, Passed};
 use super::discover::{Discovery, Found, Neighbours, parts_beside};
 use super::reader::RawLayer;
 use super::{Layer, Location, flatgeobuf, gdal, geojson, kml, parquet, remote, shapefile, table};
+use crate::format::folders::file_name;
 use crate::job::{Options, ReadOptions, ReaderChoice};
 use crate::run::{Error, NoteKind, Notes, Result, Workers, address};
 use crate::storage::StoredFile;
-use crate::values::names;
-
-const SEPARATORS: [char; 2] = ['/', '\\'];
+use crate::values::names::{self, UniqueNames};
 
 /// A layer that is known by name, but not yet opened.
 #[derive(Clone)]
@@ -25,6 +24,10 @@ pub struct LayerEntry {
     pub origin: String,
     /// The size of its files, shared evenly between the layers that they hold.
     pub bytes: u64,
+    /// The name of its output, which is the same whichever other layers are chosen.
+    pub file_name: String,
+    /// Its file and any place in that, as one path, whose end tells it apart from layers of the same name.
+    locator: String,
     /// Another name that it answers to.
     alias: Option<String>,
     /// A sheet of remarks beside a workbook's tables, which is converted only if it is named.
@@ -43,7 +46,13 @@ impl LayerEntry {
         open: impl Fn() -> Result<RawLayer> + Send + Sync + 'static,
     ) -> Self {
         let (path, origin) = (location.disk.clone(), location.to_string());
+        let locator = match location.inner_path() {
+            "" => slashed(&path),
+            inner => format!("{}/{inner}", slashed(&path)),
+        };
         Self {
+            file_name: file_name(&name),
+            locator,
             name,
             path,
             origin,
@@ -71,8 +80,10 @@ impl LayerEntry {
 
     /// The layer of a `copy` of what is at `url`. It holds on to `keeper`, which keeps the copy.
     pub(super) fn fetched_from(self, url: &Location, copy: &Path, keeper: impl Send + Sync + 'static) -> Self {
-        let (origin, open) = (self.origin.replace(&copy.display().to_string(), &url.to_string()), self.open.clone());
-        Self { path: url.disk.clone(), origin, open: Arc::new(move || (&keeper, open()).1), ..self }
+        let origin = self.origin.replace(&copy.display().to_string(), &url.to_string());
+        let locator = self.locator.replace(&slashed(copy), &url.to_string());
+        let open = self.open.clone();
+        Self { path: url.disk.clone(), origin, locator, open: Arc::new(move || (&keeper, open()).1), ..self }
     }
 
     /// Whether a job can mean it by this name, in any letter case.
@@ -80,22 +91,22 @@ impl LayerEntry {
         self.is_meant_by(name) || self.names().any(|own| names::folded(own) == names::folded(name))
     }
 
-    /// Whether this is exactly its name, or the end of its origin, which tells apart files of one name.
+    /// Whether this is exactly its name, or the end of its path, which tells apart files of one name.
     pub fn is_meant_by(&self, layer: &str) -> bool {
-        let is_whole = |folder: &str| folder.is_empty() || folder.ends_with(SEPARATORS);
-        self.name == layer || self.origin.strip_suffix(layer).is_some_and(is_whole)
+        let is_whole = |folder: &str| folder.is_empty() || folder.ends_with('/');
+        self.name == layer || self.locator.strip_suffix(layer).is_some_and(is_whole)
     }
 
     /// For each entry, the shortest text that means it and none of the others.
     pub fn distinct_names<'a>(entries: impl Iterator<Item = &'a Self>) -> Vec<String> {
         let spellings = |entry: &'a Self| {
-            let starts = entry.origin.rmatch_indices(SEPARATORS).map(|(at, _)| at + 1).chain([0]);
-            let ends = starts.map(|at| &entry.origin[at..]).filter(|end| *end != entry.name && !end.is_empty());
+            let starts = entry.locator.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+            let ends = starts.map(|at| &entry.locator[at..]).filter(|end| *end != entry.name && !end.is_empty());
             std::iter::once(entry.name.as_str()).chain(ends)
         };
         let (entries, mut uses) = (Vec::from_iter(entries), HashMap::<&str, usize>::new());
         entries.iter().copied().flat_map(spellings).for_each(|text| *uses.entry(text).or_default() += 1);
-        let name = |entry: &'a Self| spellings(entry).find(|text| uses[text] == 1).unwrap_or(&entry.origin).into();
+        let name = |entry: &'a Self| spellings(entry).find(|text| uses[text] == 1).unwrap_or(&entry.name).into();
         entries.into_iter().map(name).collect()
     }
 
@@ -107,6 +118,11 @@ impl LayerEntry {
     pub fn is_taken_by_default(&self) -> bool {
         !self.remarks
     }
+}
+
+/// With `/` on every system, so that a job names a layer alike on all.
+fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// All layers of some sources.
@@ -169,6 +185,9 @@ impl Catalog {
         };
         let readmes: Vec<String> = catalog.entries.extract_if(.., is_readme).map(|entry| entry.origin).collect();
         catalog.left_out.extend(discovery.left_out.into_iter().chain(readmes));
+        let wanted = Vec::from_iter(catalog.entries.iter().map(|entry| file_name(&entry.name)));
+        let unique = UniqueNames::default().claim_all(&wanted);
+        catalog.entries.iter_mut().zip(unique).for_each(|(entry, name)| entry.file_name = name);
         Ok(catalog)
     }
 
@@ -263,6 +282,7 @@ fn entries_of(found: &Found, passed: &Passed, options: &ReadOptions) -> Result<V
         (entry.bytes, entry.checksums) = (bytes / count, checksums.clone());
         if count > 1 {
             entry.origin = format!("{}, layer '{}'", entry.origin, entry.name);
+            entry.locator = format!("{}/{}", entry.locator, entry.name);
         }
     }
     if let Found::File { neighbours, .. } = found {

@@ -95,6 +95,11 @@ fn a_layer_s_own_options_win_over_the_job_s() {
     assert_eq!([&east, &west].map(|table| table.geometry()["crs"]["id"]["code"].clone()), [27700, 32631]);
     assert_eq!([east.wkt(), west.wkt()], [["POINT (1 2)"], ["POINT (2 1)"]]);
 
+    desk.run("convert in one --layer west/a.csv --no-geometry");
+    assert_eq!(desk.parquet_files("one").len(), 1);
+    assert!(desk.path("one/a_1.parquet").exists(), "its name must not depend on the other layers");
+    assert_eq!(desk.convert("in --merge --no-geometry").column("source"), ["codes", "east/a.csv", "west/a.csv"]);
+
     desk.write("b.csv", "lon,lat\n30,120\n");
     assert_eq!(desk.convert("b.csv --swap-xy").wkt(), ["POINT (120 30)"]);
     let facts: serde_json::Value = serde_json::from_str(&desk.run("inspect b.csv --swap-xy --json")).unwrap();

@@ -23,7 +23,7 @@ impl State {
     /// Whether another layer is known to need a setting as the selected one does.
     fn is_alike(&self, setting: &str, (place, other): (Place, &LayerState)) -> bool {
         let Some(own) = self.selected_layer().filter(|_| Some(place) != self.selected) else { return false };
-        let is_asked = |cure: Cure| self.questions_about(place).any(|trouble| trouble.cure == cure);
+        let is_asked = |cure: Cure| self.questions_about(place).next().is_some_and(|first| first.cure == cure);
         match setting {
             "missing-crs" => other.came_without_crs(),
             "source-crs" => is_asked(Cure::Remedy(Remedy::SetSourceCrs)) && other.crs() == own.crs(),

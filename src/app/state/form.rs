@@ -114,7 +114,8 @@ impl State {
             self.destination.follow_kind(on);
         }
         if name == "merge" && on {
-            self.share_source_options();
+            self.unify_reading();
+            self.share_shaping();
         }
     }
 
@@ -141,17 +142,6 @@ impl State {
         // A merge is one job, and so has one set of options for all its sources.
         let sources = self.sources.iter_mut().enumerate().filter(|(at, _)| merged || Some(*at) == selected);
         sources.into_iter().try_for_each(|(_, source)| setting.set(&mut source.options, words).map_err(reason))
-    }
-
-    /// Gives all sources the settings of the selected one, where that changes nothing that they had chosen.
-    fn share_source_options(&mut self) {
-        let Some(shared) = self.selected_source().map(|source| source.options.clone()) else { return };
-        if self.sources.iter().all(|source| {
-            source.options == shared
-                || source.options.to_table(&[Scope::Source]).is_empty() && shared.read == source.options.read
-        }) {
-            self.sources.iter_mut().for_each(|source| source.options = shared.clone());
-        }
     }
 
     /// Sets or clears the entry for one column in a list of `COLUMN=VALUE`.

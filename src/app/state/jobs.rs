@@ -91,7 +91,7 @@ impl State {
         let (taken, first) = (self.taken_sources(), self.sources.first()?);
         let name = match taken.as_slice() {
             [(_, source)] if source.layers.len() > 1 && self.ticked_layers() == 1 => {
-                file_names(&[source.ticked().next()?.entry.name.clone()]).remove(0)
+                source.ticked().next()?.entry.file_name.clone()
             }
             [_, _, ..] => if self.form.options.shape.merge { "merged" } else { "parquet" }.into(),
             _ => taken.first().map_or(first, |(_, source)| source).stem(),

@@ -12,6 +12,7 @@ pub mod form;
 pub mod jobs;
 pub mod keys;
 pub mod layers;
+mod merging;
 pub mod picker;
 mod polling;
 pub mod presets;
@@ -323,6 +324,7 @@ impl State {
         let appends = self.form.options.existing.mode == WriteMode::Append;
         self.destination.chosen &=
             appends || !removed.iter().any(|source| output.file_stem().is_some_and(|stem| *stem == *source.stem()));
+        self.forget_layers_of(&removed);
         discard((removed, std::mem::take(&mut self.preview)));
         (self.selected, self.named_layers) = ((!self.sources.is_empty()).then_some((0, 0)), Vec::new());
         self.form.forget_drafts();

@@ -149,6 +149,9 @@ impl State {
     pub(super) fn refresh(&mut self) {
         self.preview_lags = false;
         self.sources.iter_mut().for_each(|source| source.options.cloud.clone_from(&self.form.options.cloud));
+        if self.form.options.shape.merge {
+            self.unify_reading();
+        }
         self.open_sources();
         self.check_named_layers();
         if !self.destination.chosen {
@@ -167,8 +170,10 @@ impl State {
         if shown != selected {
             (self.codecs, self.comparing) = (Vec::new(), None);
         }
-        self.previewing =
-            Some(Background::in_steps(&self.wake, move |monitor, show| Preview::make(drafts, selected, monitor, show)));
+        let apart = self.text_on_trial().is_some();
+        self.previewing = Some(Background::in_steps(&self.wake, move |monitor, show| {
+            Preview::make(drafts, selected, apart, monitor, show)
+        }));
     }
 
     fn start_sampling(&mut self) {

@@ -70,7 +70,14 @@ struct Step<'a> {
 
 impl Preview {
     /// Plans the drafts and estimates their outputs, the selected one first. `show` gets each step.
-    pub fn make(drafts: Vec<Draft>, selected: Option<Place>, monitor: &Monitor, show: &dyn Fn(Self)) -> Result<Self> {
+    /// With `apart`, the selected layer is shown without those that it is merged with.
+    pub fn make(
+        drafts: Vec<Draft>,
+        selected: Option<Place>,
+        apart: bool,
+        monitor: &Monitor,
+        show: &dyn Fn(Self),
+    ) -> Result<Self> {
         let (mut preview, mut work) = (Self::default(), Vec::new());
         for draft in drafts.iter().filter(|draft| !draft.layers.is_empty()) {
             let plan = Plan::preview(&draft.job, draft.opened());
@@ -86,14 +93,14 @@ impl Preview {
                 let own = layers.split_off(..output.layers.len()).unwrap_or_default();
                 let (target, is_dataset) = (output.target.clone(), output.is_dataset());
                 let source_bytes = output.layers.iter().map(|layer| layer.entry.bytes).sum();
-                let (index, shows) = (Some(preview.outputs.len()), true);
+                let (index, shows) = (Some(preview.outputs.len()), is_as_read || !apart);
                 work.push(Step { draft, layers: own, output, index, shows, asks: is_as_read });
                 preview.outputs.push(OutputPreview { target, is_dataset, source_bytes, estimate: None });
             }
             // A merge or a reprojection hides which layer's CRS is wrong, so each is also looked at as it is read.
             let alone = (!is_as_read).then(|| Plan::preview(&as_read(&draft.job), draft.opened()).ok()).flatten();
             for (output, layers) in alone.into_iter().flat_map(|plan| plan.outputs).zip(draft.layers.chunks(1)) {
-                work.push(Step { draft, layers, output, index: None, shows: !is_planned, asks: true });
+                work.push(Step { draft, layers, output, index: None, shows: apart || !is_planned, asks: true });
             }
         }
         show(preview.clone());

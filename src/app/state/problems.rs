@@ -149,6 +149,10 @@ impl State {
         let questions = self.selected.into_iter().flat_map(|place| self.questions_about(place));
         let new = Vec::from_iter(questions.filter(|new| found.iter().all(|known| known.text != new.text)).cloned());
         found.extend(new);
+        // Swapped axes also make rows fail as a wrong CRS would.
+        if found.first().is_some_and(|first| first.cure == Cure::Remedy(Remedy::SetSourceCrs)) {
+            found.sort_by_key(|trouble| trouble.cure != Cure::SwapAxes);
+        }
         // The list of sources already says where the file is.
         let folder = source
             .path
@@ -166,7 +170,10 @@ impl State {
     pub fn dismiss(&mut self, trouble: &Trouble) {
         let state = self.selected.and_then(|(source, layer)| self.sources.get_mut(source)?.layers.get_mut(layer));
         match trouble.cure {
-            Cure::Encoding(_) => self.trying = None,
+            Cure::Encoding(_) => {
+                self.trying = None;
+                self.touch();
+            }
             _ => state.into_iter().for_each(|state| state.dismissed.push(trouble.text.clone())),
         }
     }

@@ -3,7 +3,7 @@
 use eframe::egui::{Key, Modifiers};
 use tempfile::tempdir;
 
-use super::{STOPS, User, file, points};
+use super::{STOPS, User, file, points, rows_in};
 use crate::state::queue::Status;
 
 #[test]
@@ -156,8 +156,8 @@ fn files_of_one_name_are_told_apart() {
     file(folder.path(), "in/east/a.csv", STOPS);
     file(folder.path(), "in/west/a.csv", points(5));
     let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
-    let east = format!("east{}a.csv", std::path::MAIN_SEPARATOR);
-    user.clicks(&format!("Convert {east}")).clicks("Convert").sees("checked 5 rows");
+    user.clicks("Convert east/a.csv").clicks("Convert").sees("checked 5 rows");
+    assert_eq!(rows_in(folder.path().join("a_1.parquet")), 5, "it must not take the other's name");
 }
 
 #[test]
@@ -168,4 +168,32 @@ fn text_that_fails_late_is_cured_in_its_own_layer() {
     let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
     user.clicks("Convert").clicks("Choose the encoding").clicks("Western European (windows-1252)");
     assert_eq!(user.state().one_job().unwrap().options.flags(), ["--layer-option", "b:encoding=windows-1252"]);
+}
+
+#[test]
+fn sources_that_were_cured_apart_are_merged() {
+    let folder = tempdir().unwrap();
+    let sources = ["a.csv", "b.csv", "c.csv"].map(|name| file(folder.path(), name, "x,y\n500000,5600000\n"));
+    let mut user = User::opens(folder.path(), &sources[..2]);
+    user.types("Search for a CRS", "32633").presses(Modifiers::NONE, Key::Enter).clicks("Source a.csv");
+    user.types("Search for a CRS", "32632").presses(Modifiers::NONE, Key::Enter).clicks("Merge layers");
+    user.clicks("Reproject all to WGS 84").state().open_paths(vec![sources[2].clone()]);
+    user.waits().types("Search for a CRS", "32634").presses(Modifiers::NONE, Key::Enter).clicks("Remove a.csv");
+    let Status::Done(report) = &user.clicks("Convert").state().queue.entries[0].status else { panic!("it failed") };
+    assert_eq!(report.files[0].bbox.unwrap().map(f64::round), [15.0, 51.0, 21.0, 51.0]);
+}
+
+#[test]
+fn a_cure_for_all_passes_over_a_layer_with_another_problem() {
+    let folder = tempdir().unwrap();
+    for (name, point) in [("a", "530000 180000"), ("b", "531000 181000"), ("c", "35.7 139.7")] {
+        file(folder.path(), &format!("in/{name}.csv"), format!("wkt\nSRID=4326;POINT ({point})\n"));
+    }
+    let mut user = User::opens(folder.path(), &[folder.path().join("in")]);
+    user.clicks("For all layers with this problem")
+        .types("Search for a CRS", "27700")
+        .presses(Modifiers::NONE, Key::Enter);
+    assert_eq!([0, 1, 2].map(|layer| user.state().flag_of((0, layer))), [None, None, Some("Check X and Y")]);
+    user.state().set("to-crs", &["EPSG:3857"]);
+    user.waits().clicks("Layer c").clicks("Swap them").clicks("Convert").sees("checked 3 rows");
 }

@@ -230,7 +230,7 @@ fn encodings(ui: &mut Ui, state: &mut State, trouble: &Trouble, bytes: &[u8]) {
             };
             let is_chosen = current.as_deref() == Some(name);
             let row = choice(ui, &format!("{script} ({name})"), &text, &format!("{script} · {name}"), is_chosen);
-            if is_chosen && is_resized {
+            if is_chosen && is_resized || row.clicked() {
                 row.scroll_to_me(Some(egui::Align::Center));
             }
             match row.clicked() {

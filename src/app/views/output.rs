@@ -44,9 +44,9 @@ pub fn show(ui: &mut Ui, state: &mut State) {
         }
         let all = state.focus().into_iter().flat_map(|focus| focus.estimate.notes.iter().cloned());
         let (on_layout, others): (Vec<Note>, Vec<Note>) = all.partition(is_poor_layout);
-        notes(ui, &on_layout, state.preview.outputs.len());
+        notes(ui, &on_layout, state.ticked_layers());
         kit::card(ui, |ui| tree(ui, &state.preview.outputs));
-        notes(ui, &others, state.preview.outputs.len());
+        notes(ui, &others, state.ticked_layers());
         super::codecs::show(ui, state);
     });
 }
@@ -56,9 +56,9 @@ pub fn is_poor_layout(note: &Note) -> bool {
     matches!(note.kind, TinyFiles { .. } | LargeFooter { .. } | NumericLookingKey { .. } | NullKey { .. })
 }
 
-pub fn notes(ui: &mut Ui, notes: &[Note], outputs: usize) {
+pub fn notes(ui: &mut Ui, notes: &[Note], layers: usize) {
     const LISTED: usize = 40;
-    let notes = Note::labelled(notes, outputs);
+    let notes = Note::labelled(notes, layers);
     for (layer, note) in notes.iter().take(LISTED) {
         kit::remark(
             ui,

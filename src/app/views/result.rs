@@ -183,7 +183,7 @@ fn done(ui: &mut Ui, state: &State, entry: &Entry, report: &Report, map: &mut Ma
         }
         Some(Ok(_)) => {}
     }
-    super::output::notes(ui, &report.notes, report.outputs.len());
+    super::output::notes(ui, &report.notes, report.layers);
     if let Some(Ok(Check { largest, .. })) = &entry.check
         && largest.boxes.len() > 1
     {
