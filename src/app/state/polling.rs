@@ -13,6 +13,8 @@ use super::{State, Tab};
 /// Typing must pause this long before the preview follows it.
 const TYPING_PAUSE: Duration = Duration::from_millis(300);
 const MESSAGE_LASTS: Duration = Duration::from_secs(3);
+/// Without a graphics card, each frame takes some 20 ms of processor time from the job.
+const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 /// Besides the selected layer, only so many are sampled for the estimate, two at a time.
 const SAMPLED_LAYERS: usize = 16;
 /// So many sources are opened at a time.
@@ -93,7 +95,7 @@ impl State {
         self.poll_convert();
         self.poll_queue();
         self.message.take_if(|(_, since)| since.elapsed() >= MESSAGE_LASTS);
-        let ticks = self.queue.is_busy().then_some(Duration::from_millis(250));
+        let ticks = self.queue.is_busy().then_some(PROGRESS_EVERY);
         let deadlines = self.due.into_iter().chain(self.message.as_ref().map(|(_, since)| *since + MESSAGE_LASTS));
         deadlines.map(|at| at.saturating_duration_since(Instant::now())).chain(ticks).min()
     }
