@@ -51,6 +51,8 @@ fn open(sources: Vec<PathBuf>) -> ExitCode {
         .with_min_inner_size(SMALLEST_WINDOW);
     let options = eframe::NativeOptions {
         viewport: viewport.with_icon(eframe::icon_data::from_png_bytes(ICON).unwrap_or_default()),
+        // The window has no gradients to smooth, and without a graphics card each pixel's work is taken from the job.
+        dithering: false,
         event_loop_builder: Some(Box::new(prefer_x11)),
         ..Default::default()
     };

@@ -14,7 +14,7 @@ use super::{State, Tab};
 const TYPING_PAUSE: Duration = Duration::from_millis(300);
 const MESSAGE_LASTS: Duration = Duration::from_secs(3);
 /// Without a graphics card, each frame takes some 20 ms of processor time from the job.
-const PROGRESS_EVERY: Duration = Duration::from_millis(500);
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 /// Besides the selected layer, only so many are sampled for the estimate, two at a time.
 const SAMPLED_LAYERS: usize = 16;
 /// So many sources are opened at a time.
